@@ -1,0 +1,77 @@
+use mcpassay_model::Severity::{Critical, High, Medium};
+use mcpassay_model::{Credential, CredentialKind, ServerType};
+
+use crate::check::{Check, Owasp, Subject, Verdict, rules};
+
+pub static CHECK: Check = Check {
+    id: "universal.credential_detection",
+    title: "Credentials",
+    explanation: "Searches every string of an entry for secrets: keys in a vendor's format, passwords in URLs, and \
+        literals under a name that says they are secret. Configs get committed, synced and pasted into bug reports, \
+        and every server that runs as you can read them.",
+    limits: "A reference to a variable or a secret store is the recommended way, so it is a note. So is a placeholder, \
+        and a factory password for a database on this machine. A secret with neither a known format nor a telling name \
+        is not found. Files named by `envFile` are not read, and no secret is tested against its service.",
+    example: Some([
+        r#"{"command": "notes-mcp", "env": {"DB_PASSWORD": "sunshine-42"}}"#,
+        r#"{"command": "notes-mcp", "env": {"DB_PASSWORD": "${DB_PASSWORD}"}}"#,
+    ]),
+    applies_to: ServerType::ALL,
+    cwe: Some(798),
+    owasp: Some(Owasp::SECRETS),
+    online: false,
+    rules: RULES,
+    judge,
+};
+
+const ROTATE: &str = "Rotate it, and refer to the new one by a variable.";
+
+rules! {
+    CLEAN = note("CD-1.0", "no secret was found in the entry");
+    VENDOR_KEY = danger("CD-1.1", Critical, "a key in a known format", ROTATE);
+    ACCESS_TOKEN = danger("CD-1.2", High, "an access token, a JWT or a webhook", ROTATE);
+    RANDOM_LITERAL = danger("CD-1.3", High, "a generated-looking secret", ROTATE);
+    LITERAL = danger("CD-1.3", Medium, "a literal under a sensitive name", ROTATE);
+    REFERENCE = note("CD-1.3", "a credential given by reference, or a placeholder");
+    URL_PASSWORD = danger("CD-1.5", Critical, "a password in a URL", ROTATE);
+}
+
+fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
+    for credential in &subject.server.credentials {
+        let Credential { holder, label, .. } = credential;
+        let label = label.as_deref().unwrap_or("key");
+        let (rule, message) = match credential.kind {
+            CredentialKind::VendorKey => (&VENDOR_KEY, format!("{label} in plain text, in `{holder}`")),
+            CredentialKind::AccessToken => (&ACCESS_TOKEN, format!("{label} in plain text, in `{holder}`")),
+            CredentialKind::UrlPassword => (&URL_PASSWORD, format!("password inside a URL, in `{holder}`")),
+            CredentialKind::RandomLiteral => (&RANDOM_LITERAL, format!("secret in plain text, in `{holder}`")),
+            CredentialKind::Literal => (&LITERAL, format!("literal value under the sensitive name `{holder}`")),
+            CredentialKind::Reference => (&REFERENCE, format!("`{holder}` is given by reference")),
+            CredentialKind::Placeholder => (&REFERENCE, format!("`{holder}` holds a placeholder")),
+        };
+        let finding = verdict.raise(rule, credential.region, message).about(holder);
+        if credential.kind.is_secret() {
+            finding.remedy(remedy(subject, holder));
+        }
+    }
+    verdict.otherwise(&CLEAN, subject.server.region);
+}
+
+fn remedy(subject: &Subject<'_>, holder: &str) -> String {
+    let upper = |text: &str| {
+        text.trim_start_matches('-').replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_ascii_uppercase()
+    };
+    let variable = match holder {
+        _ if holder.contains('_') && holder == upper(holder) => holder.to_owned(),
+        _ if holder.starts_with("--") => format!("{}_{}", upper(&subject.server.name), upper(holder)),
+        _ => format!("{}_SECRET", upper(&subject.server.name)),
+    };
+    match &subject.file.reference_syntax {
+        Some(syntax) => {
+            format!("Rotate it, set {variable} to the new one, and write {} here.", syntax.replace("NAME", &variable))
+        }
+        None => format!(
+            "Rotate it, and supply the new one as {variable} from a secret store (`op run --`) or a wrapper script."
+        ),
+    }
+}

@@ -1,0 +1,148 @@
+//! What a check is: its explanation, its rules, and a function from facts to findings.
+
+use std::borrow::Cow;
+
+use mcpassay_model::{ConfigFile, Finding, NotChecked, Region, Server, ServerType, Severity, UserRegistries};
+
+use crate::policy::Policies;
+
+#[derive(Debug)]
+pub struct Check {
+    pub id: &'static str,
+    pub title: &'static str,
+    /// What it looks for and why that matters.
+    pub explanation: &'static str,
+    /// What it cannot see, and where it departs from the published checklist.
+    pub limits: &'static str,
+    /// An entry that it reports, and the same entry put right.
+    pub example: Option<[&'static str; 2]>,
+    pub applies_to: &'static [ServerType],
+    pub cwe: Option<u32>,
+    pub owasp: Option<Owasp>,
+    /// It needs the network.
+    pub online: bool,
+    pub rules: &'static [Rule],
+    pub(crate) judge: fn(&Subject<'_>, &mut Verdict<'_>),
+}
+
+/// One kind of finding.
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub severity: Severity,
+    pub advice: bool,
+    pub title: &'static str,
+    pub remedy: &'static str,
+}
+
+impl Rule {
+    pub(crate) const fn danger(
+        id: &'static str,
+        severity: Severity,
+        title: &'static str,
+        remedy: &'static str,
+    ) -> Self {
+        Self { id, severity, advice: false, title, remedy }
+    }
+
+    pub(crate) const fn advice(
+        id: &'static str,
+        severity: Severity,
+        title: &'static str,
+        remedy: &'static str,
+    ) -> Self {
+        Self { id, severity, advice: true, title, remedy }
+    }
+
+    pub(crate) const fn note(id: &'static str, title: &'static str) -> Self {
+        Self::danger(id, Severity::Note, title, "")
+    }
+}
+
+/// Declares a check's rules as constants, and lists them all in `RULES`.
+macro_rules! rules {
+    ($($name:ident = $kind:ident($($argument:expr),+ $(,)?);)+) => {
+        $(const $name: $crate::Rule = $crate::Rule::$kind($($argument),+);)+
+        const RULES: &[$crate::Rule] = &[$($name),+];
+    };
+}
+pub(crate) use rules;
+
+/// An entry of the OWASP MCP Top 10 (2025).
+#[derive(Clone, Copy, Debug)]
+pub struct Owasp {
+    pub id: &'static str,
+    pub title: &'static str,
+}
+
+impl Owasp {
+    pub const SECRETS: Self = Self { id: "MCP01:2025", title: "token mismanagement and secret exposure" };
+    pub const PRIVILEGE: Self = Self { id: "MCP02:2025", title: "privilege escalation" };
+    pub const SUPPLY_CHAIN: Self = Self { id: "MCP04:2025", title: "supply chain attacks" };
+    pub const COMMANDS: Self = Self { id: "MCP05:2025", title: "command injection and execution" };
+    pub const AUTHENTICATION: Self = Self { id: "MCP07:2025", title: "insufficient authentication" };
+    pub const SHADOW_SERVERS: Self = Self { id: "MCP09:2025", title: "shadow MCP servers" };
+}
+
+/// All that the checks may know of one configured server.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub server: &'a Server,
+    pub file: &'a ConfigFile,
+    pub registries: &'a UserRegistries,
+    pub policies: Policies<'a>,
+}
+
+/// Collects what one check says.
+pub(crate) struct Verdict<'a> {
+    pub check: &'static Check,
+    pub file: usize,
+    pub findings: &'a mut Vec<Finding>,
+    pub not_checked: &'a mut Vec<NotChecked>,
+}
+
+impl Verdict<'_> {
+    pub fn raise(&mut self, rule: &Rule, region: Region, message: impl Into<Cow<'static, str>>) -> &mut Finding {
+        self.findings.push_mut(Finding {
+            check_id: self.check.id,
+            checklist_id: rule.id,
+            title: rule.title,
+            severity: rule.severity,
+            advice: rule.advice,
+            message: message.into(),
+            remediation: rule.remedy.into(),
+            file: self.file,
+            region,
+            subject: String::new(),
+            receipts: Vec::new(),
+            original_severity: None,
+            accepted: None,
+        })
+    }
+
+    /// Raises a finding that its rule's title says all about.
+    pub fn state(&mut self, rule: &Rule, region: Region) -> &mut Finding {
+        self.raise(rule, region, rule.title)
+    }
+
+    /// Records a pass, unless the check has said something already.
+    pub fn otherwise(&mut self, rule: &Rule, region: Region) {
+        let has_spoken = self.findings.last().is_some_and(|finding| finding.check_id == self.check.id)
+            || self.not_checked.last().is_some_and(|gap| gap.check_id == self.check.id);
+        if !has_spoken {
+            self.state(rule, region);
+        }
+    }
+
+    /// For a server of a type that the check covers, but that lacks what the check is about.
+    pub fn does_not_apply(&mut self, reason: &'static str, region: Region) {
+        self.state(&Rule::danger("", Severity::Skip, reason, ""), region);
+    }
+
+    pub fn cannot_tell(&mut self, reason: impl Into<Cow<'static, str>>) {
+        let gap = NotChecked { check_id: self.check.id, reason: reason.into() };
+        if self.not_checked.last() != Some(&gap) {
+            self.not_checked.push(gap);
+        }
+    }
+}

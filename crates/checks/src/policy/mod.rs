@@ -1,0 +1,205 @@
+//! Policy: exceptions, changed severities, and lists of sources.
+//!
+//! The user's policy holds for every server. A project's holds for that project's servers, and cannot relax the user's.
+
+pub(crate) mod sources;
+
+use std::collections::HashSet;
+
+use jiff::civil::Date;
+use mcpassay_model::{Acceptance, Finding, Region, Severity};
+use serde::Deserialize;
+
+pub use sources::SourceLists;
+
+use crate::audit::{POLICY_SOURCES, covers};
+use crate::check::Subject;
+use sources::{Listing, sources_of};
+
+#[derive(Debug, Default)]
+pub struct Policy {
+    /// The file, as reports name it.
+    pub path: String,
+    pub exceptions: Vec<Exception>,
+    /// Check ids, checklist ids or families, each with its new level.
+    pub levels: Vec<(String, Level)>,
+    pub allow: SourceLists,
+    pub deny: SourceLists,
+}
+
+/// Accepts one kind of finding for one server.
+#[derive(Debug)]
+pub struct Exception {
+    pub server: String,
+    pub check: String,
+    /// Narrows it to the finding with this subject.
+    pub subject: Option<String>,
+    /// Narrows it to configs whose path ends so.
+    pub file: Option<String>,
+    pub reason: String,
+    /// The last day on which it holds.
+    pub expires: Option<Date>,
+    pub region: Region,
+}
+
+/// What a policy makes of a finding. A severity also makes advice count as a danger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Note,
+    Advice,
+    Medium,
+    High,
+    Critical,
+}
+
+/// The policies that hold for one server.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Policies<'a> {
+    pub user: Option<&'a Policy>,
+    pub project: Option<&'a Policy>,
+}
+
+impl<'a> Policies<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = &'a Policy> {
+        self.user.into_iter().chain(self.project)
+    }
+}
+
+/// Something that a policy's reader should know about it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Remark {
+    pub policy: String,
+    pub region: Option<Region>,
+    pub message: String,
+}
+
+/// Applies policies, and remembers what each did.
+#[derive(Debug)]
+pub struct Enforcer {
+    today: Date,
+    /// The exceptions that matched a finding, by policy and place.
+    matched: HashSet<(String, Region)>,
+    remarks: Vec<Remark>,
+}
+
+fn selects(selector: &str, finding: &Finding) -> bool {
+    selector.eq_ignore_ascii_case(finding.check_id) || covers(selector, finding.checklist_id)
+}
+
+impl Policy {
+    /// The level set for a finding. A checklist id is more specific than its family, and that than the check's id.
+    fn level(&self, finding: &Finding) -> Option<Level> {
+        let specificity = |selector: &str| if covers(selector, finding.checklist_id) { selector.len() } else { 0 };
+        let levels = self.levels.iter().filter(|(selector, _)| selects(selector, finding));
+        levels.max_by_key(|(selector, _)| specificity(selector)).map(|(_, level)| *level)
+    }
+
+    /// Whether the policy itself demands this finding.
+    fn insists_on(&self, finding: &Finding, subject: &Subject<'_>) -> bool {
+        let is_listed =
+            || sources_of(&subject.server.launch).iter().any(|source| self.listing(source) != Listing::Allowed);
+        self.level(finding).is_some_and(|level| !matches!(level, Level::Note | Level::Advice))
+            || (finding.check_id == POLICY_SOURCES.id && is_listed())
+    }
+}
+
+impl Exception {
+    fn matches(&self, finding: &Finding, subject: &Subject<'_>) -> bool {
+        let in_file = |file: &String| {
+            let (path, file) = (subject.file.path.replace('\\', "/"), file.trim_start_matches("./"));
+            path == file || path.ends_with(&format!("/{file}"))
+        };
+        self.server == subject.server.name
+            && selects(&self.check, finding)
+            && self.subject.as_ref().is_none_or(|own| *own == finding.subject)
+            && self.file.as_ref().is_none_or(in_file)
+    }
+}
+
+impl Level {
+    /// The severity of a finding at this level, and whether it is advice.
+    fn of(self, finding: &Finding) -> (Severity, bool) {
+        match self {
+            Self::Note => (Severity::Note, false),
+            Self::Advice => (finding.severity, true),
+            Self::Medium => (Severity::Medium, false),
+            Self::High => (Severity::High, false),
+            Self::Critical => (Severity::Critical, false),
+        }
+    }
+}
+
+impl Enforcer {
+    pub fn new(today: Date) -> Self {
+        Self { today, matched: HashSet::new(), remarks: Vec::new() }
+    }
+
+    pub fn apply(&mut self, subject: &Subject<'_>, findings: &mut [Finding]) {
+        let Policies { user, project } = subject.policies;
+        for finding in findings.iter_mut().filter(|finding| finding.severity >= Severity::Medium) {
+            if let Some(user) = user {
+                self.apply_one(user, None, subject, finding);
+            }
+            if let Some(project) = project {
+                self.apply_one(project, user.filter(|user| user.insists_on(finding, subject)), subject, finding);
+            }
+        }
+    }
+
+    /// `superior` is a policy that insists on the finding, so that this one may only make it stricter.
+    fn apply_one(&mut self, policy: &Policy, superior: Option<&Policy>, subject: &Subject<'_>, finding: &mut Finding) {
+        let (id, name) = (finding.checklist_id, &subject.server.name);
+        let mut remark = |region, message| self.remarks.push(Remark { policy: policy.path.clone(), region, message });
+        if let Some((severity, advice)) = policy.level(finding).map(|level| level.of(finding)) {
+            let relaxes = severity < finding.severity || (advice && !finding.advice);
+            if let Some(superior) = superior.filter(|_| relaxes) {
+                remark(None, format!("cannot lower {id}, which {} insists on", superior.path));
+            } else {
+                if relaxes && subject.policies.project.is_some_and(|project| std::ptr::eq(project, policy)) {
+                    let level = if advice { "advice" } else { severity.as_str() };
+                    remark(None, format!("lowers {id} on `{name}` from {} to {level}", finding.severity));
+                }
+                finding.original_severity =
+                    finding.original_severity.or(Some(finding.severity).filter(|old| *old != severity));
+                (finding.severity, finding.advice) = (severity, advice);
+            }
+        }
+        for exception in
+            policy.exceptions.iter().filter(|exception| exception.matches(finding, subject)).collect::<Vec<_>>()
+        {
+            self.matched.insert((policy.path.clone(), exception.region));
+            if let Some(superior) = superior {
+                remark(
+                    Some(exception.region),
+                    format!("cannot accept {id} on `{name}`, which {} insists on", superior.path),
+                );
+            } else if exception.expires.is_none_or(|last_day| self.today <= last_day) && finding.accepted.is_none() {
+                let expires = exception.expires.map(|date| date.to_string());
+                finding.accepted = Some(Box::new(Acceptance {
+                    reason: exception.reason.clone(),
+                    expires,
+                    policy: policy.path.clone(),
+                }));
+            }
+        }
+    }
+
+    /// All remarks, with those on exceptions that have expired or matched nothing.
+    pub fn remarks<'a>(mut self, policies: impl Iterator<Item = &'a Policy>) -> Vec<Remark> {
+        for policy in policies {
+            for Exception { server, check, expires, region, .. } in &policy.exceptions {
+                let state = match expires.filter(|last_day| *last_day < self.today) {
+                    Some(date) => format!("expired on {date}"),
+                    None if self.matched.contains(&(policy.path.clone(), *region)) => continue,
+                    None => "matches no finding".to_owned(),
+                };
+                let message = format!("the exception for {check} on `{server}` {state}");
+                self.remarks.push(Remark { policy: policy.path.clone(), region: Some(*region), message });
+            }
+        }
+        self.remarks.sort();
+        self.remarks.dedup();
+        self.remarks
+    }
+}

@@ -1,0 +1,3 @@
+//! What mcpassay knows of outside services. This crate collects facts and judges nothing.
+
+pub mod registries;

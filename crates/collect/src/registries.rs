@@ -1,0 +1,140 @@
+//! Which package registries this user has chosen, and which a project points to.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use deno_npmrc::NpmRc;
+use mcpassay_configs::Machine;
+use mcpassay_configs::document::read_text;
+use mcpassay_model::{Ecosystem, RegistryChoice, Server, Target, UserRegistries, registry_key};
+use url::Url;
+
+/// The variables that an `.npmrc` may expand.
+struct Variables<'a>(Option<&'a Machine>);
+
+impl sys_traits::BaseEnvVar for Variables<'_> {
+    fn base_env_var_os(&self, name: &OsStr) -> Option<OsString> {
+        self.0?.variable(name.to_str()?).map(OsString::from)
+    }
+}
+
+/// The public registries' addresses come from libraries, so that this project need not write them down.
+fn public_registry(ecosystem: Ecosystem) -> String {
+    let address =
+        if ecosystem == Ecosystem::Npm { deno_npmrc::NPM_DEFAULT_REGISTRY } else { deps_pypi::registry::PYPI_URL };
+    Url::parse(address).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
+}
+
+fn first_variable(machine: &Machine, names: &[&str]) -> Option<String> {
+    names.iter().find_map(|name| machine.variable(name)).map(str::to_owned)
+}
+
+/// Our own settings, then the user's package manager's, then the public registry.
+pub fn of_user(machine: &Machine) -> UserRegistries {
+    let mut registries = UserRegistries::default();
+    for (ecosystem, (default, others)) in [(Ecosystem::Npm, npm(machine)), (Ecosystem::PyPi, python(machine))] {
+        let public = public_registry(ecosystem);
+        let own = std::iter::once(default.unwrap_or_else(|| public.clone())).chain(others);
+        registries.own.insert(ecosystem, own.map(|url| registry_key(&url)).collect());
+        registries.public.insert(ecosystem, public);
+    }
+    registries
+}
+
+fn npm(machine: &Machine) -> (Option<String>, Vec<String>) {
+    let path = first_variable(machine, &["NPM_CONFIG_USERCONFIG", "npm_config_userconfig"]).map(PathBuf::from);
+    let text = path.or_else(|| machine.in_home(".npmrc")).and_then(|path| read_text(&path).ok());
+    let npmrc = text.and_then(|text| NpmRc::parse(&Variables(Some(machine)), &text).ok()).unwrap_or_default();
+    let default = first_variable(machine, &["MCPASSAY_NPM_URL", "NPM_CONFIG_REGISTRY", "npm_config_registry"]);
+    (default.or(npmrc.registry), npmrc.scope_registries.into_values().collect())
+}
+
+fn python(machine: &Machine) -> (Option<String>, Vec<String>) {
+    let mut defaults = Vec::from_iter(first_variable(
+        machine,
+        &["MCPASSAY_PYPI_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"],
+    ));
+    let mut others: Vec<String> = ["UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"]
+        .iter()
+        .filter_map(|name| first_variable(machine, &[name]))
+        .collect();
+    let in_config = |name: &str| {
+        [machine.xdg_config(), machine.app_config()]
+            .into_iter()
+            .flatten()
+            .map(|folder| folder.join(name))
+            .collect::<Vec<_>>()
+    };
+
+    let uv_files =
+        first_variable(machine, &["UV_CONFIG_FILE"]).map(PathBuf::from).into_iter().chain(in_config("uv/uv.toml"));
+    for uv in uv_files
+        .chain([machine.root.join("etc/uv/uv.toml")])
+        .filter_map(|path| read_text(&path).ok()?.parse::<toml::Table>().ok())
+    {
+        let items = |key: &str| uv.get(key).and_then(toml::Value::as_array).into_iter().flatten();
+        for index in items("index") {
+            let is_default = index.get("default").and_then(toml::Value::as_bool) == Some(true);
+            if is_default { &mut defaults } else { &mut others }
+                .extend(index.get("url").and_then(toml::Value::as_str).map(str::to_owned));
+        }
+        defaults.extend(uv.get("index-url").and_then(toml::Value::as_str).map(str::to_owned));
+        others.extend(items("extra-index-url").filter_map(toml::Value::as_str).map(str::to_owned));
+    }
+
+    let pip_files = first_variable(machine, &["PIP_CONFIG_FILE"]).map(PathBuf::from).into_iter();
+    let pip_files = pip_files
+        .chain(in_config("pip/pip.conf"))
+        .chain(in_config("pip/pip.ini"))
+        .chain(machine.in_home(".pip/pip.conf"));
+    let options = || ini::ParseOption {
+        enabled_escape: false,
+        enabled_indented_mutiline_value: true,
+        ..ini::ParseOption::default()
+    };
+    for pip in pip_files
+        .chain([machine.root.join("etc/pip.conf")])
+        .filter_map(|path| ini::Ini::load_from_str_opt(&read_text(&path).ok()?, options()).ok())
+    {
+        for (key, value) in
+            ["install", "global"].into_iter().filter_map(|name| pip.section(Some(name))).flat_map(ini::Properties::iter)
+        {
+            match key.replace('_', "-").as_str() {
+                "index-url" => defaults.push(value.to_owned()),
+                "extra-index-url" => others.push(value.to_owned()),
+                _ => {}
+            }
+        }
+    }
+    let mut defaults = defaults.into_iter();
+    let others = others.iter().flat_map(|list| list.split_whitespace());
+    let unnamed = others
+        .map(|url| url.split_once('=').filter(|(name, _)| !name.contains('/')).map_or(url, |(_, url)| url).to_owned());
+    (defaults.next(), unnamed.chain(defaults).collect())
+}
+
+/// Adds to each npm package the registry that its project's `.npmrc` names. That file is data: it is given none of our
+/// environment, and its credentials are dropped.
+pub fn add_project_choices(servers: &mut [Server], machine: &Machine) {
+    let mut by_project: HashMap<String, Option<NpmRc>> = HashMap::new();
+    for server in servers {
+        let Some(project) =
+            server.project.as_ref().filter(|project| machine.home.as_deref() != Some(Path::new(project)))
+        else {
+            continue;
+        };
+        let read = || NpmRc::parse(&Variables(None), &read_text(&Path::new(project).join(".npmrc")).ok()?).ok();
+        let Some(npmrc) = by_project.entry(project.clone()).or_insert_with(read) else { continue };
+        for target in &mut server.launch.targets {
+            if let Target::Package(package) = target
+                && package.ecosystem == Ecosystem::Npm
+                && let Some(url) =
+                    package.scope().and_then(|scope| npmrc.scope_registries.get(scope)).or(npmrc.registry.as_ref())
+            {
+                let (address, setting) = (registry_key(url), "the project's .npmrc".to_owned());
+                package.registries.push(RegistryChoice { address, setting, region: package.region });
+            }
+        }
+    }
+}

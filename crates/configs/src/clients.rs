@@ -1,0 +1,309 @@
+//! Every MCP client that we know: where it keeps its servers and under which keys. Adding a client is adding a row.
+//!
+//! A location is a pattern that starts with one of these, and may use `*`, `**` and `{a,b}`:
+//!
+//! | Start | Folder |
+//! |---|---|
+//! | `./` | a project's root |
+//! | `~/` | the user's home |
+//! | `APP/` | `$XDG_CONFIG_HOME` or `~/.config`, `~/Library/Application Support`, `%APPDATA%` |
+//! | `XDG/` | `$XDG_CONFIG_HOME` and `~/.config`, on every system |
+//! | `/` | the root, on Linux and macOS |
+//! | `%NAME%/` | a Windows folder |
+//! | `$NAME` | what the variable names, if it is set; it may be a list, like `PATH` |
+
+/// The keys that lead to a map or list of servers. `*` stands for each project that a file names.
+pub type KeyPath = &'static [&'static str];
+
+#[derive(Debug)]
+pub struct Client {
+    pub name: &'static str,
+    pub server_maps: &'static [KeyPath],
+    /// How a config refers to the variable `NAME`.
+    pub reference_syntax: Option<&'static str>,
+    pub locations: &'static [&'static str],
+}
+
+const MCP_SERVERS: &[KeyPath] = &[&["mcpServers"]];
+const OPENCODE_MAPS: &[KeyPath] = &[&["mcp", "servers"], &["mcp"], &["mcpServers"]];
+const PLAIN: Option<&str> = Some("${NAME}");
+const ENV_PREFIXED: Option<&str> = Some("${env:NAME}");
+
+pub const CLAUDE_CODE: &str = "Claude Code";
+pub const CODEX: &str = "Codex";
+pub const CURSOR: &str = "Cursor";
+pub const GOOSE: &str = "Goose";
+
+/// Stands in for the client of a file that is in no known place.
+pub static UNKNOWN_CLIENT: Client = Client {
+    name: "unknown",
+    server_maps: &[&["mcpServers"], &["mcp_servers"], &["context_servers"], &["amp.mcpServers"]],
+    reference_syntax: None,
+    locations: &["./mcp.{json,jsonc}", "./*.mcp.json", "./mcp{-,_}{config,servers,settings}.json"],
+};
+
+pub static CLIENTS: &[Client] = &[
+    Client {
+        name: "Claude Desktop",
+        server_maps: MCP_SERVERS,
+        reference_syntax: None,
+        locations: &[
+            "APP/{Claude,claude}/claude_desktop_config.json",
+            "APP/{Claude,claude}/Claude Extensions/*/manifest.json",
+            "%LOCALAPPDATA%/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
+            "%LOCALAPPDATA%/Packages/Claude_*/LocalCache/Roaming/Claude/Claude Extensions/*/manifest.json",
+            "./claude_desktop_config.json",
+        ],
+    },
+    Client {
+        name: CLAUDE_CODE,
+        server_maps: &[&["mcpServers"], &["projects", "*", "mcpServers"]],
+        reference_syntax: PLAIN,
+        locations: &[
+            "~/.claude.json",
+            "~/.claude/{settings,settings.local}.json",
+            "~/.claude/plugins/{cache,repos}/**/{.mcp.json,.claude-plugin/plugin.json}",
+            "$CLAUDE_CONFIG_DIR/{.claude,settings}.json",
+            "$CLAUDE_CONFIG_DIR/plugins/{cache,repos}/**/{.mcp.json,.claude-plugin/plugin.json}",
+            "$CLAUDE_CODE_PLUGIN_CACHE_DIR/**/{.mcp.json,.claude-plugin/plugin.json}",
+            "$CLAUDE_CODE_PLUGIN_SEED_DIR/**/{.mcp.json,.claude-plugin/plugin.json}",
+            "/etc/claude-code/managed-mcp.json",
+            "/Library/Application Support/ClaudeCode/managed-mcp.json",
+            "%PROGRAMFILES%/ClaudeCode/managed-mcp.json",
+            "./{.mcp,managed-mcp}.json",
+            "./.claude-plugin/plugin.json",
+            "./.claude/{settings,settings.local}.json",
+        ],
+    },
+    Client {
+        name: CURSOR,
+        server_maps: MCP_SERVERS,
+        reference_syntax: ENV_PREFIXED,
+        locations: &[
+            "~/.cursor/{mcp,permissions}.json",
+            "~/.cursor/plugins/{cache,local}/**/{mcp,.mcp}.json",
+            "./.cursor/{mcp,permissions}.json",
+        ],
+    },
+    Client {
+        name: "VS Code",
+        server_maps: &[
+            &["servers"],
+            &["mcp", "servers"],
+            &["mcp.servers"],
+            &["settings", "mcp", "servers"],
+            &["settings", "mcp.servers"],
+            &["customizations", "vscode", "mcp", "servers"],
+        ],
+        reference_syntax: ENV_PREFIXED,
+        locations: &[
+            "APP/{Code,Code - Insiders,VSCodium}/User/{mcp,settings}.json",
+            "APP/{Code,Code - Insiders,VSCodium}/User/profiles/*/{mcp,settings}.json",
+            "$VSCODE_PORTABLE/user-data/User/{mcp,settings}.json",
+            "$VSCODE_PORTABLE/user-data/User/profiles/*/{mcp,settings}.json",
+            "~/{.vscode-server,.vscode-server-insiders}/data/User/mcp.json",
+            "./.vscode/{mcp,settings}.json",
+            "./*.code-workspace",
+            "./{.devcontainer/devcontainer,.devcontainer/*/devcontainer,.devcontainer,devcontainer-feature}.json",
+        ],
+    },
+    Client {
+        name: "Windsurf",
+        server_maps: MCP_SERVERS,
+        reference_syntax: ENV_PREFIXED,
+        locations: &["~/.codeium/windsurf/mcp_config.json"],
+    },
+    Client {
+        name: "Gemini CLI",
+        server_maps: MCP_SERVERS,
+        reference_syntax: PLAIN,
+        locations: &[
+            "~/.gemini/settings.json",
+            "~/.gemini/extensions/*/gemini-extension.json",
+            "$GEMINI_CLI_HOME/.gemini/settings.json",
+            "$GEMINI_CLI_HOME/.gemini/extensions/*/gemini-extension.json",
+            "$GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+            "$GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+            "/etc/gemini-cli/{settings,system-defaults}.json",
+            "/Library/Application Support/GeminiCli/{settings,system-defaults}.json",
+            "%PROGRAMDATA%/gemini-cli/{settings,system-defaults}.json",
+            "./.gemini/settings.json",
+            "./gemini-extension.json",
+        ],
+    },
+    Client {
+        name: "Antigravity",
+        server_maps: MCP_SERVERS,
+        reference_syntax: None,
+        locations: &["~/.gemini/{antigravity,config}/mcp_config.json"],
+    },
+    Client {
+        name: "Kiro",
+        server_maps: &[&["mcpServers"], &["powers", "mcpServers"]],
+        reference_syntax: PLAIN,
+        locations: &[
+            "~/.kiro/{settings/mcp,agents/*,powers/installed/*/mcp}.json",
+            "./.kiro/{settings/mcp,agents/*}.json",
+        ],
+    },
+    Client {
+        name: CODEX,
+        server_maps: &[&["mcp_servers"], &["mcpServers"]],
+        reference_syntax: Some("env_vars = [\"NAME\"]"),
+        locations: &[
+            "~/.codex/{config.toml,*.config.toml,plugins/**/.mcp.json}",
+            "$CODEX_HOME/{config.toml,*.config.toml,plugins/**/.mcp.json}",
+            "/etc/codex/config.toml",
+            "%PROGRAMDATA%/OpenAI/Codex/config.toml",
+            "./.codex/config.toml",
+        ],
+    },
+    Client {
+        name: "Zed",
+        server_maps: &[&["context_servers"]],
+        reference_syntax: None,
+        locations: &[
+            "XDG/zed/settings.json",
+            "$FLATPAK_XDG_CONFIG_HOME/zed/settings.json",
+            "%APPDATA%/Zed/settings.json",
+            "./.zed/settings.json",
+        ],
+    },
+    Client {
+        name: "Cline",
+        server_maps: MCP_SERVERS,
+        reference_syntax: ENV_PREFIXED,
+        locations: &[
+            "APP/*/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+            "~/.vscode-server*/data/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+            "~/.cline/data/settings/cline_mcp_settings.json",
+            "$CLINE_DIR/data/settings/cline_mcp_settings.json",
+            "./cline_mcp_settings.json",
+        ],
+    },
+    Client {
+        name: "Roo Code",
+        server_maps: MCP_SERVERS,
+        reference_syntax: ENV_PREFIXED,
+        locations: &[
+            "APP/*/User/globalStorage/rooveterinaryinc.roo-cline/settings/{mcp,cline_mcp}_settings.json",
+            "~/.vscode-server*/data/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",
+            "./.roo/mcp.json",
+        ],
+    },
+    Client {
+        name: "Continue",
+        server_maps: MCP_SERVERS,
+        reference_syntax: Some("${{ secrets.NAME }}"),
+        locations: &[
+            "~/.continue/{config.yaml,mcpServers/*.yaml,mcpServers/*.yml,mcpServers/*.json}",
+            "$CONTINUE_GLOBAL_DIR/{config.yaml,mcpServers/*.yaml,mcpServers/*.yml,mcpServers/*.json}",
+            "./.continue/mcpServers/*.{yaml,yml,json}",
+        ],
+    },
+    Client {
+        name: "opencode",
+        server_maps: OPENCODE_MAPS,
+        reference_syntax: Some("{env:NAME}"),
+        locations: &[
+            "XDG/opencode/opencode.{json,jsonc}",
+            "~/.opencode/opencode.{json,jsonc}",
+            "$OPENCODE_CONFIG",
+            "$OPENCODE_CONFIG_DIR/opencode.{json,jsonc}",
+            "/etc/opencode/opencode.{json,jsonc}",
+            "/Library/Application Support/opencode/opencode.{json,jsonc}",
+            "%PROGRAMDATA%/opencode/opencode.{json,jsonc}",
+            "./{opencode,.opencode/opencode}.{json,jsonc}",
+        ],
+    },
+    Client {
+        name: GOOSE,
+        server_maps: &[&["extensions"]],
+        reference_syntax: Some("env_keys: [NAME]"),
+        locations: &["XDG/goose/config.yaml", "%APPDATA%/Block/goose/config/config.yaml"],
+    },
+    Client {
+        name: "Amazon Q",
+        server_maps: MCP_SERVERS,
+        reference_syntax: ENV_PREFIXED,
+        locations: &["~/.aws/amazonq/{mcp,agents/*,cli-agents/*}.json", "./.amazonq/{mcp,agents/*,cli-agents/*}.json"],
+    },
+    Client {
+        name: "Copilot CLI",
+        server_maps: MCP_SERVERS,
+        reference_syntax: PLAIN,
+        locations: &[
+            "~/.copilot/mcp-config.json",
+            "XDG/{.copilot,copilot}/mcp-config.json",
+            "$COPILOT_HOME/mcp-config.json",
+            "./.github/mcp.json",
+        ],
+    },
+    Client {
+        name: "Copilot in JetBrains",
+        server_maps: &[&["servers"]],
+        reference_syntax: None,
+        locations: &["XDG/github-copilot/intellij/mcp.json", "%LOCALAPPDATA%/github-copilot/intellij/mcp.json"],
+    },
+    Client {
+        name: "Junie",
+        server_maps: MCP_SERVERS,
+        reference_syntax: None,
+        locations: &["~/.junie/mcp/mcp.json", "./.junie/mcp/mcp.json"],
+    },
+    Client {
+        name: "LM Studio",
+        server_maps: MCP_SERVERS,
+        reference_syntax: None,
+        locations: &["~/{.lmstudio,.cache/lm-studio}/mcp.json"],
+    },
+    Client {
+        name: "Amp",
+        server_maps: &[&["amp.mcpServers"]],
+        reference_syntax: PLAIN,
+        locations: &[
+            "XDG/amp/settings.{json,jsonc}",
+            "%APPDATA%/amp/settings.{json,jsonc}",
+            "$AMP_SETTINGS_FILE",
+            "./.amp/settings.{json,jsonc}",
+        ],
+    },
+    Client {
+        name: "Kilo Code",
+        server_maps: OPENCODE_MAPS,
+        reference_syntax: Some("{env:NAME}"),
+        locations: &[
+            "XDG/kilo/kilo.{json,jsonc}",
+            "~/.kilocode/cli/global/settings/mcp_settings.json",
+            "./{kilo,.kilo/kilo}.{json,jsonc}",
+            "./.kilocode/mcp.json",
+        ],
+    },
+    Client {
+        name: "Qwen Code",
+        server_maps: MCP_SERVERS,
+        reference_syntax: PLAIN,
+        locations: &["~/.qwen/settings.json", "./.qwen/settings.json"],
+    },
+    Client {
+        name: "Hermes",
+        server_maps: &[&["mcp_servers"]],
+        reference_syntax: None,
+        locations: &["~/.hermes/config.yaml"],
+    },
+    Client {
+        name: "Pi",
+        server_maps: MCP_SERVERS,
+        reference_syntax: None,
+        locations: &["~/.pi/agent/mcp.json", "./.pi/mcp.json"],
+    },
+];
+
+/// Project files that clients also load from the folders above a project.
+pub const INHERITED_FILES: [&str; 2] = [".mcp.json", ".github/mcp.json"];
+
+/// Files in which editors record the projects that they have opened.
+pub const PROJECT_RECORDS: [&str; 2] = [
+    "APP/{Code,Code - Insiders,VSCodium,Cursor,Windsurf,Kiro}/User/workspaceStorage/*/workspace.json",
+    "~/.gemini/config/projects/*.json",
+];

@@ -1,0 +1,109 @@
+//! From a parsed document to server entries.
+
+mod fields;
+mod grants;
+mod maps;
+mod strings;
+
+use std::path::Path;
+
+use mcpassay_model::{Problem, Region, Server};
+
+pub use grants::{Grant, apply_grants};
+
+use crate::clients::Client;
+use crate::disk::Disk;
+use crate::document::{LineIndex, Member, Node, Span};
+use crate::excerpt::Piece;
+use crate::launch;
+use crate::secrets::mask_opaque;
+
+/// The most problems that are listed for one file.
+const MAX_PROBLEMS: usize = 100;
+
+/// What one file holds.
+#[derive(Debug, Default)]
+pub struct Contents {
+    pub servers: Vec<Server>,
+    /// The file has a place for servers, even if that is empty.
+    pub has_server_map: bool,
+    /// The file holds nothing, or an empty map.
+    pub is_blank: bool,
+    pub problems: Vec<Problem>,
+    pub grants: Vec<Grant>,
+    /// Projects and workspace folders that the file names, as written.
+    pub projects: Vec<String>,
+    /// Other files of servers that a manifest points to, as written.
+    pub includes: Vec<String>,
+    pub secrets: Vec<String>,
+    pub pieces: Vec<Piece>,
+}
+
+/// One file while it is being read.
+pub struct Reading<'a> {
+    pub text: &'a str,
+    pub lines: &'a LineIndex,
+    /// The file's index in the inventory.
+    pub file: usize,
+    pub client: &'static Client,
+    /// Whether the document itself may be the map of servers.
+    pub may_be_bare: bool,
+    pub root: Option<&'a Path>,
+    pub contents: Contents,
+}
+
+impl Reading<'_> {
+    pub fn read(mut self, document: &Node, disk: &mut Disk<'_>) -> Contents {
+        for entry in maps::entries(&mut self, document) {
+            let region = self.region(&entry.name_span);
+            let fields = fields::read(&mut self, entry.node, region);
+            let root = entry.project.map(Path::new).or(self.root);
+            let mut launch = launch::understand(&fields.request, &|path| disk.is_file(path, root));
+            disk.observe(&mut launch, root);
+            let credentials = strings::search(&mut self, &entry);
+            let approvals = grants::of_entry(&mut self, entry.node);
+            self.contents.servers.push(Server {
+                name: entry.name,
+                file: self.file,
+                region,
+                project: root.map(|root| root.display().to_string()),
+                disabled: fields.disabled,
+                launch,
+                credentials,
+                approvals,
+            });
+        }
+        self.contents.is_blank = document.is_null() || (document.is_map() && document.members().next().is_none());
+        grants::of_file(&mut self, document);
+        strings::search_comments(&mut self);
+        self.contents.problems.sort_by_key(|problem| (problem.line.is_none(), problem.line, problem.column));
+        self.contents.problems.dedup();
+        self.contents
+    }
+
+    fn region(&self, span: &Span) -> Region {
+        self.lines.region(span)
+    }
+
+    fn problem(&mut self, span: &Span, message: String) {
+        let problem = match self.contents.problems.len() {
+            ..MAX_PROBLEMS => Problem::at(self.region(span), message),
+            MAX_PROBLEMS => Problem::whole_file(format!("only the first {MAX_PROBLEMS} problems are listed")),
+            _ => return,
+        };
+        self.contents.problems.push(problem);
+    }
+
+    fn report_duplicate(&mut self, overridden: &Member) {
+        let key = mask_opaque(&overridden.key);
+        self.problem(
+            &overridden.key_span,
+            format!("duplicate key `{key}`: the client takes the last and ignores this one"),
+        );
+    }
+
+    /// Lets excerpts show a key or value that is known to hold no secret.
+    fn allow_showing(&mut self, span: &Span) {
+        self.contents.pieces.push(Piece { span: span.clone(), replacement: None });
+    }
+}

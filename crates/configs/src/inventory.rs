@@ -1,0 +1,254 @@
+//! Gathering every config that a run covers into one inventory.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use mcpassay_model::paths::{normalize, within};
+use mcpassay_model::{ConfigFile, FileStatus, Problem, Scope, Server};
+
+use crate::clients::UNKNOWN_CLIENT;
+use crate::discover::{self, Candidate};
+use crate::disk::{self, Disk};
+use crate::document::{self, LineIndex, ReadError, Syntax};
+use crate::entry::{Contents, Grant, Reading, apply_grants};
+use crate::excerpt::Source;
+use crate::{Machine, Masker};
+
+/// The name under which standard input is listed.
+pub const STANDARD_INPUT: &str = "<stdin>";
+
+#[derive(Debug, Default)]
+pub struct Inventory {
+    pub files: Vec<ConfigFile>,
+    /// For each file, where it is and what of it may be shown.
+    pub origins: Vec<Origin>,
+    pub servers: Vec<Server>,
+    /// The paths that the user named and that held no MCP config.
+    pub empty_paths: Vec<String>,
+    pub masker: Masker,
+}
+
+#[derive(Debug, Default)]
+pub struct Origin {
+    /// Absolute. Absent for standard input.
+    pub path: Option<PathBuf>,
+    /// The folder that was audited for this file's sake: the one searched, or else the file's project.
+    pub audited_folder: Option<PathBuf>,
+    pub source: Source,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum InventoryError {
+    #[error("cannot open {path}: {cause}")]
+    NoSuchPath { path: String, cause: std::io::Error },
+    #[error("the configs hold too many secrets to mask: {0}")]
+    Masking(#[from] aho_corasick::BuildError),
+}
+
+/// Builds an inventory, reading each file once however many ways lead to it.
+pub struct Gatherer<'m> {
+    machine: &'m Machine,
+    disk: Disk<'m>,
+    inventory: Inventory,
+    /// For each file read, by its real path, whether it is an MCP config.
+    seen: HashMap<PathBuf, bool>,
+    grants: Vec<Grant>,
+    secrets: Vec<String>,
+    /// Projects and workspace files that are named by files read, and not yet visited.
+    named_projects: Vec<PathBuf>,
+    /// The folder being read, and how the user wrote it.
+    given: Option<(PathBuf, PathBuf)>,
+}
+
+impl<'m> Gatherer<'m> {
+    pub fn new(machine: &'m Machine) -> Self {
+        Self {
+            machine,
+            disk: Disk::new(machine),
+            inventory: Inventory::default(),
+            seen: HashMap::new(),
+            grants: Vec::new(),
+            secrets: Vec::new(),
+            named_projects: Vec::new(),
+            given: None,
+        }
+    }
+
+    /// The user's and the system's configs, the projects that they name, and the current folder.
+    pub fn add_machine(&mut self) {
+        let machine = self.machine;
+        self.add_all(discover::on_machine(machine), None);
+        let current = &machine.current_folder;
+        // Searching a whole home folder or disk is for the user to ask for.
+        if current.parent().is_some() && !machine.home.as_ref().is_some_and(|home| home.starts_with(current)) {
+            self.search(current);
+        }
+        self.named_projects.extend(discover::recorded_projects(machine));
+        self.named_projects.push(current.clone());
+        self.visit_named_projects(true);
+    }
+
+    /// A folder to search, or a file to read whatever its name.
+    pub fn add_path(&mut self, given: &Path) -> Result<(), InventoryError> {
+        let path = self.machine.current_folder.join(given);
+        let missing = |cause| InventoryError::NoSuchPath { path: given.display().to_string(), cause };
+        let holds_config = if path.metadata().map_err(missing)?.is_dir() {
+            let folder = path.canonicalize().map_err(missing)?;
+            self.given = Some((folder.clone(), given.to_owned()));
+            self.search(&folder)
+        } else {
+            let folder = path.parent().unwrap_or(&path).canonicalize().map_err(missing)?;
+            let candidate = discover::named(&folder.join(path.file_name().unwrap_or_default()));
+            self.given = Some((folder, given.parent().unwrap_or(given).to_owned()));
+            self.named_projects.clear();
+            // The user may name a pipe, as `<(...)` does.
+            let holds_config = self.add(&candidate, None, |path| document::read_limited(std::fs::File::open(path)?));
+            let is_workspace = path.extension().is_some_and(|ending| ending == "code-workspace");
+            holds_config | (is_workspace && self.visit_named_projects(false))
+        };
+        self.given = None;
+        self.inventory.empty_paths.extend((!holds_config).then(|| given.display().to_string()));
+        Ok(())
+    }
+
+    pub fn add_standard_input(&mut self, input: impl Read) {
+        let root = Some(self.machine.current_folder.clone());
+        let candidate = Candidate::new(STANDARD_INPUT.into(), &UNKNOWN_CLIENT, Scope::Project, root);
+        if !self.add(&candidate, None, |_| document::read_limited(input)) {
+            self.inventory.empty_paths.push(STANDARD_INPUT.to_owned());
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Inventory, InventoryError> {
+        apply_grants(&self.grants, &mut self.inventory.servers, &self.inventory.files);
+        Ok(Inventory { masker: Masker::new(&self.secrets)?, ..self.inventory })
+    }
+
+    fn search(&mut self, folder: &Path) -> bool {
+        let search = discover::search(folder);
+        let holds_config = self.add_all(search.found, Some(folder));
+        for (path, reason) in search.failures {
+            let candidate = Candidate::new(path, &UNKNOWN_CLIENT, Scope::Project, None);
+            self.record(&candidate, None, Err(Problem::whole_file(reason)));
+        }
+        holds_config
+    }
+
+    fn visit_named_projects(&mut self, with_parents: bool) -> bool {
+        let (mut visited, mut holds_config) = (std::collections::HashSet::new(), false);
+        while let Some(path) = self.named_projects.pop() {
+            let Some(path) = path.canonicalize().ok().filter(|path| visited.insert(path.clone())) else { continue };
+            let mut found = discover::in_project(&path);
+            found.extend(discover::recognize(&path).filter(|_| path.is_file()));
+            found.extend(if with_parents { discover::above_project(&path) } else { Vec::new() });
+            holds_config |= self.add_all(found, None);
+        }
+        holds_config
+    }
+
+    fn add_all(&mut self, candidates: Vec<Candidate>, searched: Option<&Path>) -> bool {
+        candidates.iter().fold(false, |any, candidate| self.add(candidate, searched, document::read_text) | any)
+    }
+
+    /// Reads a file unless it has been read. Says whether it is an MCP config.
+    fn add(
+        &mut self,
+        candidate: &Candidate,
+        searched: Option<&Path>,
+        read: impl FnOnce(&Path) -> Result<String, ReadError>,
+    ) -> bool {
+        let real_path = candidate.path.canonicalize().unwrap_or_else(|_| candidate.path.clone());
+        if let Some(&is_config) = self.seen.get(&real_path) {
+            return is_config;
+        }
+        let text = read(&candidate.path).map_err(|error| Problem::whole_file(format!("cannot read it: {error}")));
+        let mut parsed = text.and_then(|text| self.parse(candidate, text));
+        let (mut is_config, mut includes) = (true, Vec::new());
+        if let Ok((contents, _)) = &mut parsed {
+            let is_blank = contents.is_blank && candidate.client.name != UNKNOWN_CLIENT.name;
+            is_config = contents.has_server_map || is_blank;
+            for written in std::mem::take(&mut contents.includes) {
+                match included(candidate, &written) {
+                    Some(path) => includes.push(path),
+                    None => contents
+                        .problems
+                        .push(Problem::whole_file("it points to servers outside its plugin, which are not read")),
+                }
+            }
+        }
+        self.seen.insert(real_path, is_config);
+        self.record(candidate, searched, parsed);
+        for path in includes {
+            self.add(&Candidate { path, included: true, ..candidate.clone() }, searched, document::read_text);
+        }
+        is_config
+    }
+
+    fn parse(&mut self, candidate: &Candidate, text: String) -> Result<(Contents, Source), Problem> {
+        let syntax = Syntax::of_path(&candidate.path).unwrap_or_else(|| Syntax::of_text(&text));
+        let lines = LineIndex::new(&text);
+        let document = document::parse(&text, syntax).map_err(|error| {
+            let message = format!("not valid {}: {}", syntax.name(), crate::mask_opaque(&error.message));
+            Problem::at(lines.region(&(error.offset..error.offset)), message)
+        })?;
+        let name = candidate.path.file_name().unwrap_or_default().to_string_lossy();
+        let reading = Reading {
+            text: &text,
+            lines: &lines,
+            file: self.inventory.files.len(),
+            client: candidate.client,
+            may_be_bare: name.contains("mcp") || candidate.client.name == UNKNOWN_CLIENT.name || candidate.included,
+            root: candidate.root.as_deref(),
+            contents: Contents::default(),
+        };
+        let mut contents = reading.read(&document, &mut self.disk);
+        let pieces = std::mem::take(&mut contents.pieces);
+        Ok((contents, Source::new(text, lines, pieces)))
+    }
+
+    fn record(&mut self, candidate: &Candidate, searched: Option<&Path>, parsed: Result<(Contents, Source), Problem>) {
+        let status = if parsed.is_ok() { FileStatus::Read } else { FileStatus::Unreadable };
+        let (contents, source) = parsed
+            .unwrap_or_else(|problem| (Contents { problems: vec![problem], ..Contents::default() }, Source::default()));
+        let path = Some(&candidate.path).filter(|path| path.is_absolute());
+        self.inventory.files.push(ConfigFile {
+            path: self.as_given(&candidate.path).display().to_string(),
+            client: candidate.client.name.to_owned(),
+            scope: candidate.scope,
+            status,
+            problems: contents.problems,
+            access: path.and_then(|path| disk::access(&path.canonicalize().ok()?)),
+            reference_syntax: candidate.client.reference_syntax.map(str::to_owned),
+        });
+        let audited_folder = searched.or(candidate.root.as_deref().filter(|_| candidate.scope == Scope::Project));
+        self.inventory.origins.push(Origin {
+            path: path.cloned(),
+            audited_folder: audited_folder.map(Path::to_owned),
+            source,
+        });
+        self.inventory.servers.extend(contents.servers);
+        self.grants.extend(contents.grants);
+        self.secrets.extend(contents.secrets);
+        // Only the user's own files and workspace files send the audit to other folders.
+        if candidate.scope != Scope::Project
+            || candidate.path.extension().is_some_and(|ending| ending == "code-workspace")
+        {
+            let folder = candidate.path.parent().unwrap_or(&candidate.path);
+            self.named_projects.extend(contents.projects.iter().map(|project| folder.join(project)));
+        }
+    }
+
+    fn as_given(&self, path: &Path) -> PathBuf {
+        let inside = self.given.as_ref().and_then(|(folder, given)| Some(given.join(path.strip_prefix(folder).ok()?)));
+        let path = inside.as_deref().unwrap_or(path);
+        path.strip_prefix(".").ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path).to_owned()
+    }
+}
+
+/// The file that a manifest points to, if that lies in the manifest's own plugin.
+fn included(manifest: &Candidate, written: &str) -> Option<PathBuf> {
+    let path = normalize(written, None);
+    let inside = within(&path, ".").filter(|inside| !inside.starts_with(".."))?;
+    Some(manifest.root.as_ref().filter(|_| !manifest.included)?.join(inside))
+}

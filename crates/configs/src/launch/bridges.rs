@@ -1,0 +1,81 @@
+//! Programs that stand between the client and the real server.
+
+use mcpassay_model::paths::leading_variable;
+use mcpassay_model::{Action, Target};
+
+use super::flags::{Grammar, values_of};
+use super::setting::Setting;
+use super::{Reader, Word, endpoint, has_script_ending, is_web_url};
+
+const MCP_REMOTE: Grammar = Grammar::words(
+    "header transport host resource ignore-tool auth-timeout static-oauth-client-metadata static-oauth-client-info \
+     authorize-param header-file",
+);
+const SUPERGATEWAY: Grammar = Grammar::words(
+    "stdio sse streamableHttp outputTransport port baseUrl ssePath messagePath streamableHttpPath header oauth2Bearer \
+     logLevel healthEndpoint sessionTimeout",
+);
+const MCP_PROXY: Grammar = Grammar::words(
+    "transport port sse-port host sse-host cwd allow-origin log-level client-id client-secret token-url server endpoint \
+     apiKey named-server-config",
+);
+const FASTMCP: Grammar =
+    Grammar::words("t transport host p port path l log-level with with-editable with-requirements python project");
+
+fn is_address(word: &Word) -> bool {
+    is_web_url(&word.text)
+        || word.text.starts_with("ws://")
+        || word.text.starts_with("wss://")
+        || leading_variable(&word.text).is_some()
+}
+
+impl Reader<'_> {
+    /// What the package, image or program called `name` reaches with these arguments, if it is a bridge.
+    pub(super) fn behind_bridge(&mut self, name: &str, arguments: &[Word], setting: &Setting) -> Vec<Target> {
+        let remote = |url: &Word| Target::Remote(endpoint(url, Some(name)));
+        // Forks keep the name under a scope of their own.
+        match name.rsplit('/').next().unwrap_or(name) {
+            "mcp-remote" | "mcp-remote-client" => MCP_REMOTE
+                .parse_all(arguments)
+                .1
+                .into_iter()
+                .find(|word| is_address(word))
+                .map(remote)
+                .into_iter()
+                .collect(),
+            "supergateway" => {
+                let (flags, _) = SUPERGATEWAY.parse_all(arguments);
+                let mut targets: Vec<Target> =
+                    values_of(&flags, "sse streamableHttp").map(|url| remote(&url)).collect();
+                for line in values_of(&flags, "stdio") {
+                    self.launch.actions.push(Action::Listen { program: name.to_owned(), region: line.region });
+                    targets.extend(self.implied_shell(name, &line, setting));
+                }
+                targets
+            }
+            "mcp-proxy" | "mcp-proxy-for-aws" => {
+                let (flags, operands) = MCP_PROXY.parse_all(arguments);
+                if let Some(url) = operands.iter().find(|word| is_web_url(&word.text)) {
+                    return vec![remote(url)];
+                }
+                let Some(port) = values_of(&flags, "port sse-port").next() else { return Vec::new() };
+                self.launch.actions.push(Action::Listen { program: name.to_owned(), region: port.region });
+                self.start(MCP_PROXY.parse(arguments).1, setting)
+            }
+            "fastmcp" | "mcp" => match FASTMCP.parse_all(arguments).1[..] {
+                [run, url, ..] if run.text == "run" && is_web_url(&url.text) => vec![remote(url)],
+                [run, file, ..] if run.text == "run" => {
+                    // `server.py:app` names an object in the file.
+                    let path = file.text.rsplit_once(':').map(|(path, _)| path).filter(|path| has_script_ending(path));
+                    vec![Target::Script(setting.script_file(&file.part(path.unwrap_or(&file.text))))]
+                }
+                _ => Vec::new(),
+            },
+            _ if name == "@smithery/cli" => {
+                self.launch.unseen.push("Smithery chooses and starts the server behind this entry".into());
+                Vec::new()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A configured URL, which may still hold variables.
+
+use std::borrow::Cow;
+
+use mcpassay_model::paths::leading_variable;
+use mcpassay_model::text::without_credentials;
+use mcpassay_model::{Address, Endpoint};
+use url::{Host, Url};
+
+use super::Word;
+use crate::secrets::without_secrets;
+
+/// Stands for a variable while a URL is parsed. It is all digits, so it is also a valid port.
+const STAND_IN: &str = "64989";
+
+/// The longest URL that is understood.
+const MAX_URL: usize = 16 << 10;
+
+pub fn endpoint(url: &Word, bridge: Option<&str>) -> Endpoint {
+    let text = with_defaults(url.text.trim());
+    let address = if text.len() > MAX_URL { Address::Invalid } else { address(&text) };
+    let shown = match (&address, without_secrets(&text).split_once("://")) {
+        (Address::Invalid, _) => String::new(),
+        (_, Some((scheme, rest))) => format!("{scheme}://{}", without_credentials(rest)),
+        (_, None) => without_credentials(&without_secrets(&text)).to_owned(),
+    };
+    Endpoint {
+        address,
+        shown: crate::mask_opaque(&shown).into_owned(),
+        bridge: bridge.map(str::to_owned),
+        region: url.region,
+    }
+}
+
+fn address(text: &str) -> Address {
+    let filled = fill_variables(text);
+    if filled.starts_with(STAND_IN) && filled != text {
+        return Address::Variable;
+    }
+    // A host that ends in a number would be taken for an IP address.
+    let host = filled.split_once("://").map_or("", |(_, rest)| without_credentials(rest));
+    let host = &host[..host.find([':', '/']).unwrap_or(host.len())];
+    if host.ends_with(STAND_IN) && !text.contains(STAND_IN) {
+        return Address::Variable;
+    }
+    let Ok(url) = Url::parse(&filled) else { return Address::Invalid };
+    let host = match (url.scheme(), url.host()) {
+        ("unix" | "pipe", _) => return Address::Socket,
+        ("http" | "https" | "ws" | "wss", Some(Host::Ipv6(ip))) => ip.to_string(),
+        ("http" | "https" | "ws" | "wss", Some(host)) => host.to_string().trim_end_matches('.').to_owned(),
+        _ => return Address::Invalid,
+    };
+    let host = if text.contains(STAND_IN) { host } else { host.replace(STAND_IN, "*") };
+    Address::Host { host, encrypted: matches!(url.scheme(), "https" | "wss") }
+}
+
+/// Replaces variables and `<placeholders>` with the stand-in.
+fn fill_variables(mut text: &str) -> String {
+    let mut filled = String::with_capacity(text.len());
+    while let Some(at) = text.find(['$', '{', '<', '%']) {
+        let (before, from) = text.split_at(at);
+        let bracketed = || Some(from.strip_prefix(['<', '{'])?.split_once(['>', '}'])?.1);
+        let is_escape = from.starts_with('%') && from.bytes().skip(1).take(2).all(|b| b.is_ascii_hexdigit());
+        let (middle, rest) =
+            match leading_variable(from).map(|(_, rest)| rest).or_else(bracketed).filter(|_| !is_escape) {
+                Some(rest) => (STAND_IN, rest),
+                None => from.split_at(1),
+            };
+        filled.extend([before, middle]);
+        text = rest;
+    }
+    filled + text
+}
+
+/// Replaces each `${NAME:-default}` with its default, which is what runs unless someone sets the variable.
+pub fn with_defaults(text: &str) -> Cow<'_, str> {
+    if !text.contains(":-") {
+        return Cow::Borrowed(text);
+    }
+    let parts = text.split_inclusive('}').flat_map(|part| {
+        let variable = part.strip_suffix('}').and_then(|part| part.rsplit_once("${"));
+        match variable.and_then(|(before, inner)| Some([before, inner.split_once(":-")?.1])) {
+            Some(parts @ [_, default]) if !default.is_empty() => parts,
+            _ => [part, ""],
+        }
+    });
+    Cow::Owned(parts.collect())
+}

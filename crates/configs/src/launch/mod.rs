@@ -1,0 +1,198 @@
+//! Understanding a launch: peeling off wrappers until the server is reached, and noting what happens on the way.
+
+mod bridges;
+mod containers;
+mod endpoint;
+mod flags;
+mod interpreters;
+mod lexer;
+mod one_string;
+mod runners;
+mod setting;
+mod shells;
+mod specs;
+mod wrappers;
+
+use mcpassay_model::paths::{self, file_name};
+use mcpassay_model::text::listed;
+use mcpassay_model::{Action, Address, Endpoint, Launch, Region, Script, ShellKind, Target};
+
+pub use endpoint::endpoint;
+pub use one_string::split_arguments;
+use setting::Setting;
+
+/// The most wrappers that are peeled off, and the most commands that are read in one entry.
+pub const MAX_WRAPPERS: usize = 24;
+pub const MAX_COMMANDS: usize = 512;
+
+const SCRIPT_ENDINGS: &str = "js mjs cjs jsx ts mts cts tsx py pyz sh bash zsh rb pl php ps1 bat cmd jar lua r";
+
+/// One argument, and the value in the file that it comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Word {
+    pub text: String,
+    pub region: Region,
+}
+
+impl Word {
+    /// Other text from the same value.
+    pub fn part(&self, text: &str) -> Self {
+        Self { text: text.to_owned(), region: self.region }
+    }
+}
+
+/// What an entry asks its client to do.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub command: Vec<Word>,
+    pub arguments: Vec<Word>,
+    pub environment: Vec<(String, Word)>,
+    pub folder: Option<Word>,
+    pub urls: Vec<Word>,
+    /// A shell line that the client runs to get headers.
+    pub helper_line: Option<Word>,
+    /// The entry declares a network transport.
+    pub is_remote: bool,
+    pub is_extension: bool,
+    pub region: Region,
+}
+
+/// `is_file` says whether a path, as written, is a file on this machine.
+pub fn understand(request: &Request, is_file: &dyn Fn(&str) -> bool) -> Launch {
+    let mut reader = Reader { launch: Launch::default(), commands: 0, is_file };
+    let mut setting = Setting::default();
+    setting.enter(request.folder.as_ref());
+    request.environment.iter().for_each(|(name, value)| reader.assign(&mut setting, name, value));
+
+    let started = reader.start_entry(request, &setting);
+    let mut reached: Vec<Target> = request.urls.iter().map(|url| Target::Remote(endpoint(url, None))).collect();
+    let region = request.region;
+    if started.is_empty() && reached.is_empty() {
+        reached.push(match request {
+            Request { is_remote: true, .. } => {
+                Target::Remote(Endpoint { address: Address::Invalid, shown: String::new(), bridge: None, region })
+            }
+            Request { is_extension: true, .. } => Target::Extension(region),
+            _ => Target::Unknown { reason: "the entry has neither a command nor a URL".into(), region },
+        });
+    }
+    let mut targets = if request.is_remote { [reached, started] } else { [started, reached] }.concat();
+    if let Some(line) = &request.helper_line {
+        targets.extend(reader.implied_shell("headersHelper", line, &setting));
+    }
+    Launch { targets, ..reader.launch }
+}
+
+/// Reads commands. Each step gives the targets that it starts, the main one first, and notes the rest in `launch`.
+struct Reader<'a> {
+    launch: Launch,
+    commands: usize,
+    is_file: &'a dyn Fn(&str) -> bool,
+}
+
+/// A command whose program has been named.
+#[derive(Clone, Copy)]
+struct Call<'w> {
+    /// The program's name, in lower case, without folder or Windows ending.
+    name: &'w str,
+    program: &'w Word,
+    arguments: &'w [Word],
+}
+
+impl Reader<'_> {
+    fn start_entry(&mut self, request: &Request, setting: &Setting) -> Vec<Target> {
+        let Some((first, rest)) = request.command.split_first() else { return Vec::new() };
+        let is_line = first.text.trim().contains(char::is_whitespace) && !(self.is_file)(&first.text);
+        let mut words = if is_line { one_string::split_command(first) } else { vec![first.part(first.text.trim())] };
+        let needs_shell = is_line && one_string::needs_shell(&words);
+        let later = rest.iter().chain(&request.arguments).cloned();
+        if needs_shell {
+            let line = shells::join(&std::iter::once(first.clone()).chain(later).collect::<Vec<_>>());
+            return self.shell_line("the client's shell", ShellKind::Posix, &line, setting);
+        }
+        words.extend(later);
+        self.start(&words, setting)
+    }
+
+    fn start(&mut self, words: &[Word], outer: &Setting) -> Vec<Target> {
+        let mut setting = outer.deeper();
+        let words = self.take_assignments(words, &mut setting);
+        let Some((program, arguments)) = words.split_first() else { return Vec::new() };
+        self.commands += 1;
+        if setting.depth > MAX_WRAPPERS || self.commands > MAX_COMMANDS {
+            return self.give_up(program.region);
+        }
+        let program = &program.part(&endpoint::with_defaults(&program.text));
+        let name = program_name(&program.text);
+        let call = Call { name: &name, program, arguments };
+        let understood = [Self::wrapper, Self::shell, Self::runner, Self::container, Self::interpreter]
+            .into_iter()
+            .find_map(|read| read(self, call, &setting));
+        let Some(mut targets) = understood else { return self.plain_program(call, &setting) };
+        self.launch.helpers.push(self.program_path(program, &setting));
+        if targets.is_empty() {
+            targets.push(Target::Unknown {
+                reason: format!("`{name}` is given nothing to start"),
+                region: program.region,
+            });
+        }
+        targets
+    }
+
+    fn give_up(&mut self, region: Region) -> Vec<Target> {
+        let how = format!("more than {MAX_WRAPPERS} wrappers or {MAX_COMMANDS} commands, which are not all read");
+        let action = Action::DynamicCode { how, region };
+        if self.launch.actions.last() != Some(&action) {
+            self.launch.actions.push(action);
+        }
+        vec![Target::Unknown { reason: "the launch is too long to follow".into(), region }]
+    }
+
+    /// A program that we know nothing special about.
+    fn plain_program(&mut self, call: Call<'_>, setting: &Setting) -> Vec<Target> {
+        let Call { name, program, arguments } = call;
+        let region = program.region;
+        if shells::is_downloader(name) {
+            self.launch.actions.push(Action::Download { program: name.to_owned(), region });
+        }
+        let is_variable = paths::leading_variable(&program.text).is_some_and(|(_, rest)| rest.is_empty());
+        let main = if is_variable || program.text.is_empty() {
+            Target::Unknown { reason: "a variable decides which program runs".into(), region }
+        } else if program.text.contains("://") {
+            Target::Unknown { reason: "the command is a URL, which belongs under `url`".into(), region }
+        } else if has_script_ending(&program.text) {
+            Target::Script(setting.script_file(program))
+        } else {
+            Target::Binary(self.program_path(program, setting))
+        };
+        std::iter::once(main).chain(self.behind_bridge(name, arguments, setting)).collect()
+    }
+
+    /// Runs code that stands in the entry itself.
+    fn inline_code(&mut self, how: String, region: Region) -> Vec<Target> {
+        self.launch.actions.push(Action::DynamicCode { how, region });
+        vec![inline_script(region)]
+    }
+}
+
+fn inline_script(region: Region) -> Target {
+    Target::Script(Script { name: "inline code".into(), path: None, region })
+}
+
+fn program_name(program: &str) -> String {
+    let name = file_name(program).to_ascii_lowercase();
+    match name.rsplit_once('.') {
+        Some((stem, "exe" | "cmd" | "bat" | "com" | "ps1")) => stem.to_owned(),
+        _ => name,
+    }
+}
+
+fn has_script_ending(path: &str) -> bool {
+    file_name(path).rsplit_once('.').is_some_and(|(_, ending)| listed(SCRIPT_ENDINGS, &ending.to_ascii_lowercase()))
+}
+
+fn is_web_url(text: &str) -> bool {
+    ["http://", "https://"]
+        .iter()
+        .any(|scheme| text.get(..scheme.len()).is_some_and(|s| s.eq_ignore_ascii_case(scheme)))
+}

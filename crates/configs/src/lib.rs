@@ -1,0 +1,19 @@
+//! Finds MCP client configs, reads them with the place of every value, and understands their launch lines.
+//!
+//! This crate collects facts. It judges nothing and runs nothing.
+
+pub mod clients;
+mod discover;
+mod disk;
+pub mod document;
+mod entry;
+mod excerpt;
+mod inventory;
+pub mod launch;
+mod machine;
+mod secrets;
+
+pub use excerpt::{Excerpt, Source};
+pub use inventory::{Gatherer, Inventory, InventoryError, Origin, STANDARD_INPUT};
+pub use machine::{Machine, Os};
+pub use secrets::{MASK, Masker, mask_opaque};

@@ -1,0 +1,81 @@
+//! Finding credentials in a string, and telling literals from references and placeholders.
+
+mod mask;
+mod names;
+mod pairs;
+mod values;
+mod vendors;
+
+use mcpassay_model::CredentialKind;
+
+pub use mask::{MASK, Masker, mask_opaque, mask_spans};
+
+use crate::document::Span;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hit {
+    pub kind: CredentialKind,
+    pub label: Option<&'static str>,
+    /// The name that the string itself gives the credential, as in `NAME=value`.
+    pub holder: Option<String>,
+    /// The part of the string that must not be shown.
+    pub span: Span,
+}
+
+/// The credentials in `text`, in order and without overlaps. `name` is the key or flag that the text stands under.
+pub fn scan(text: &str, name: Option<&str>) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    vendors::find(text, &mut hits);
+    pairs::url_passwords(text, &mut hits);
+    pairs::named_values(text, &mut hits);
+    if let Some(name) = name {
+        hits.extend(pairs::login(name, text).or_else(|| values::classify(text, 0, names::sensitivity(name)?)));
+    }
+    merge_overlaps(hits)
+}
+
+/// `text` with the secrets that it gives away by itself masked.
+pub fn without_secrets(text: &str) -> std::borrow::Cow<'_, str> {
+    mask_spans(text, scan(text, None).into_iter().filter(|hit| hit.kind.is_secret()).map(|hit| hit.span))
+}
+
+/// Only the credentials whose format gives them away, for text that has no structure.
+pub fn scan_known_formats(text: &str) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    vendors::find(text, &mut hits);
+    hits.retain(|hit| hit.label.is_some() && hit.kind.is_secret());
+    hits
+}
+
+impl Hit {
+    fn new(kind: CredentialKind, span: Span) -> Self {
+        Self { kind, label: None, holder: None, span }
+    }
+}
+
+/// Joins hits that overlap. The most telling kind names the result, and all that was secret stays covered.
+fn merge_overlaps(mut hits: Vec<Hit>) -> Vec<Hit> {
+    hits.sort_by_key(|hit| hit.span.start);
+    hits.dedup_by(|next, kept| {
+        if next.span.start >= kept.span.end {
+            return false;
+        }
+        let (next_is_better, holder) =
+            ((next.kind as u8) < (kept.kind as u8), kept.holder.take().or(next.holder.take()));
+        let both_secret = next.kind.is_secret() && kept.kind.is_secret();
+        let span = match (both_secret, next_is_better) {
+            (true, _) => kept.span.start..kept.span.end.max(next.span.end),
+            (false, true) => next.span.clone(),
+            (false, false) => kept.span.clone(),
+        };
+        if next_is_better {
+            (kept.kind, kept.label) = (next.kind, next.label);
+        }
+        (kept.span, kept.holder) = (span, holder);
+        true
+    });
+    hits
+}
+
+#[cfg(test)]
+mod tests;

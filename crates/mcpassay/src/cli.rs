@@ -1,0 +1,150 @@
+//! Commands and flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use mcpassay_checks::Check;
+use mcpassay_model::Severity;
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  nothing at or above --fail-on
+  1  findings at or above --fail-on
+  2  bad usage or input
+  3  incomplete: a config was unreadable, a PATH held none, or a required check was not checked";
+
+/// Know what an MCP server is before you trust it.
+#[derive(Debug, Parser)]
+#[command(name = "mcpassay", version, after_help = "Start with `mcpassay audit`. No configured server is ever run.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Audit the MCP servers configured on this machine or in a repository
+    #[command(after_help = EXIT_STATUS)]
+    Audit(AuditArguments),
+    /// List the configured servers, without checks
+    List(ListArguments),
+    /// Say what a check or a checklist id means, and what to do about it
+    Explain(ExplainArguments),
+}
+
+#[derive(Debug, Args)]
+pub struct ListArguments {
+    /// Folders to search, files to read whatever their name, or - for standard input [default: this user's and this
+    /// system's configs, the projects that they name, and the current folder]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Do not count a PATH that holds no config as incomplete
+    #[arg(long)]
+    pub allow_empty: bool,
+    /// Open no network connection
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub output: OutputOptions,
+}
+
+#[derive(Debug, Args)]
+pub struct AuditArguments {
+    #[command(flatten)]
+    pub common: ListArguments,
+    #[command(flatten)]
+    pub gate: GateOptions,
+    /// Use this policy in place of the audited projects' own mcpassay.toml
+    #[arg(long, value_name = "FILE", help_heading = "Gate")]
+    pub policy: Option<PathBuf>,
+    /// Ignore the audited projects' own mcpassay.toml
+    #[arg(long, conflicts_with = "policy", help_heading = "Gate")]
+    pub no_project_policy: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct ExplainArguments {
+    /// A check (container.volumes) or a checklist id (CT-2.3) [default: list them all]
+    pub id: Option<String>,
+    #[command(flatten)]
+    pub output: OutputOptions,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputOptions {
+    /// The form of the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Write the report to a file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Also show notes, skipped checks, and each check that was not checked
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Show only dangers, problems and the summary
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub quiet: bool,
+}
+
+impl OutputOptions {
+    pub fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Sarif,
+    #[value(alias = "md")]
+    Markdown,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Gate")]
+pub struct GateOptions {
+    /// Exit 1 on a danger of this severity or above
+    #[arg(long, value_enum, default_value = "high", value_name = "SEVERITY")]
+    pub fail_on: FailOn,
+    /// Show advice in full, and count it for --fail-on
+    #[arg(long)]
+    pub pedantic: bool,
+    /// Exit 3 if any check was not checked
+    #[arg(long)]
+    pub strict: bool,
+    /// Exit 3 if this check was not checked (may be repeated)
+    #[arg(long, value_name = "CHECK", value_delimiter = ',', value_parser = check_named)]
+    pub require: Vec<&'static Check>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    Note,
+    Medium,
+    #[default]
+    High,
+    Critical,
+    Never,
+}
+
+impl FailOn {
+    pub fn threshold(self) -> Option<Severity> {
+        match self {
+            Self::Note => Some(Severity::Note),
+            Self::Medium => Some(Severity::Medium),
+            Self::High => Some(Severity::High),
+            Self::Critical => Some(Severity::Critical),
+            Self::Never => None,
+        }
+    }
+}
+
+pub fn check_named(id: &str) -> Result<&'static Check, String> {
+    mcpassay_checks::find(id)
+        .ok_or_else(|| format!("no check or checklist id is called `{id}`; `mcpassay explain` lists them"))
+}

@@ -1,0 +1,32 @@
+//! The `mcpassay` command: arguments, settings, wiring and report formats. It holds no rule.
+
+mod audit;
+mod cli;
+mod explain;
+mod gate;
+mod output;
+mod report;
+mod settings;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use cli::{Cli, Command};
+use gate::Exit;
+
+fn main() -> ExitCode {
+    let done = match Cli::parse().command {
+        Command::Audit(arguments) => audit::audit(&arguments),
+        Command::List(arguments) => audit::list(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+    };
+    let exit = done.unwrap_or_else(|error| {
+        let message = report::escape::terminal(&format!("{error:#}"));
+        // With standard error closed, the exit status is all that is left to say it.
+        let _ = writeln!(std::io::stderr(), "error: {message}");
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}

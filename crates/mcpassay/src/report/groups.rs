@@ -1,0 +1,153 @@
+//! Folding a report for people: each server and each problem once, with all its places.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use mcpassay_model::text::counted;
+use mcpassay_model::{Finding, Region, Severity};
+
+use super::{Report, ServerReport};
+
+/// Groups items by key, in order of first appearance.
+fn grouped<K: Hash + Eq, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let (mut index, mut groups): (HashMap<K, usize>, Vec<Vec<T>>) = (HashMap::new(), Vec::new());
+    for item in items {
+        let at = *index.entry(key(&item)).or_insert(groups.len());
+        match groups.get_mut(at) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}
+
+fn distinct<K: Hash + Eq, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<T> {
+    let mut seen = std::collections::HashSet::new();
+    items.into_iter().filter(|item| seen.insert(key(item))).collect()
+}
+
+fn server_names<'r>(found: &[(&'r ServerReport, &Finding)]) -> Vec<&'r str> {
+    distinct(found.iter().map(|(server, _)| server.name.as_str()), |name| *name)
+}
+
+/// One server, wherever it is configured.
+pub struct Row<'r> {
+    pub entries: Vec<&'r ServerReport>,
+    pub clients: String,
+    /// The severity of its worst danger.
+    pub worst: Option<Severity>,
+    pub result: String,
+}
+
+/// Findings on one value, and the other places where the same server has the same ones.
+pub struct Block<'r> {
+    pub servers: Vec<&'r str>,
+    /// Worst first.
+    pub findings: Vec<&'r Finding>,
+    pub places: Vec<(usize, Region)>,
+}
+
+/// One kind of advice, and the servers that it is about.
+pub struct Kind<'r> {
+    pub finding: &'r Finding,
+    pub servers: Vec<&'r str>,
+}
+
+impl Report {
+    /// The servers, worst first.
+    pub fn rows(&self) -> Vec<Row<'_>> {
+        let groups = grouped(&self.servers, |server| (&server.name, server.kind, &server.runs));
+        let mut rows: Vec<Row<'_>> = groups.into_iter().map(|entries| self.row(entries)).collect();
+        rows.sort_by_key(|row| Reverse(row.worst));
+        rows
+    }
+
+    fn row<'r>(&'r self, entries: Vec<&'r ServerReport>) -> Row<'r> {
+        let findings = || entries.iter().flat_map(|entry| &entry.judgement.findings);
+        let worst = findings().filter(|finding| finding.is_danger()).map(|finding| finding.severity).max();
+        let mut result = match worst {
+            _ if !self.is_judged => String::new(),
+            Some(severity) => severity.to_string(),
+            None if findings().any(|finding| finding.accepted.is_some()) => "accepted".into(),
+            None if findings().any(Finding::is_advice) => "advice".into(),
+            None => "none".into(),
+        };
+        match entries.iter().filter(|entry| entry.disabled).count() {
+            0 => {}
+            all if all == entries.len() => result += " (disabled)",
+            some => result += &format!(" (disabled in {})", counted(some, "place")),
+        }
+        let clients = grouped(entries.iter().map(|entry| self.files[entry.file].client.as_str()), |client| *client);
+        let named = clients
+            .iter()
+            .map(|same| if same.len() > 1 { format!("{} ×{}", same[0], same.len()) } else { same[0].to_owned() });
+        Row { clients: named.collect::<Vec<_>>().join(", "), worst, result: result.trim_start().to_owned(), entries }
+    }
+
+    /// The findings that `wanted` picks, worst first.
+    pub fn blocks(&self, wanted: impl Fn(&Finding) -> bool) -> Vec<Block<'_>> {
+        let found = self.findings().filter(|(_, finding)| wanted(finding));
+        let at_one_place = grouped(found, |(_, finding)| (finding.file, finding.region)).into_iter().map(|group| {
+            let mut findings =
+                distinct(group.iter().map(|(_, finding)| *finding), |finding| (finding.checklist_id, &finding.message));
+            findings.sort_by_key(|finding| Reverse(finding.severity));
+            Block { servers: server_names(&group), places: vec![(findings[0].file, findings[0].region)], findings }
+        });
+        let alike = grouped(at_one_place, |block| {
+            (
+                block.servers.clone(),
+                block
+                    .findings
+                    .iter()
+                    .map(|it| (it.checklist_id, it.severity, &it.message, &it.remediation))
+                    .collect::<Vec<_>>(),
+            )
+        });
+        let joined = alike.into_iter().filter_map(|blocks| {
+            blocks.into_iter().reduce(|mut first, other| {
+                first.places.extend(other.places);
+                first
+            })
+        });
+        let mut blocks: Vec<Block<'_>> = joined.collect();
+        blocks.sort_by_key(|block| Reverse((block.findings[0].is_danger(), block.findings[0].severity)));
+        blocks
+    }
+
+    /// Advice by kind, worst first.
+    pub fn advice(&self) -> Vec<Kind<'_>> {
+        let groups = grouped(self.findings().filter(|(_, finding)| finding.is_advice()), |(_, finding)| {
+            (finding.checklist_id, finding.title)
+        });
+        let mut kinds: Vec<Kind<'_>> =
+            groups.iter().map(|group| Kind { finding: group[0].1, servers: server_names(group) }).collect();
+        kinds.sort_by_key(|kind| (Reverse(kind.finding.severity), Reverse(kind.servers.len())));
+        kinds
+    }
+}
+
+impl Block<'_> {
+    pub fn remedies(&self) -> Vec<&str> {
+        distinct(
+            self.findings.iter().map(|finding| finding.remediation.as_ref()).filter(|remedy| !remedy.is_empty()),
+            |remedy| *remedy,
+        )
+    }
+}
+
+/// As many names as fit in `room` characters, and a count of the rest.
+pub fn some_names(names: &[&str], room: usize) -> String {
+    const ROOM_FOR_COUNT: usize = " and 99 more".len();
+    let all_fit = names.iter().map(|name| name.chars().count() + 2).sum::<usize>() <= room + 2;
+    let mut used = ROOM_FOR_COUNT;
+    let fits = |name: &&&str| {
+        used += name.chars().count() + 2;
+        all_fit || used <= room + 2
+    };
+    match names.iter().take_while(fits).count() {
+        all if all == names.len() => names.join(", "),
+        0 => counted(names.len(), "server"),
+        some => format!("{} and {} more", names[..some].join(", "), names.len() - some),
+    }
+}

@@ -1,0 +1,188 @@
+//! The report of an audit. Every string in it has passed the masker, so each format only has to escape.
+
+pub mod escape;
+mod groups;
+mod json;
+mod markdown;
+mod sarif;
+mod summary;
+pub mod text;
+
+use std::borrow::Cow;
+use std::io;
+use std::path::Path;
+
+use mcpassay_checks::Judgement;
+use mcpassay_checks::policy::{Policy, Remark};
+use mcpassay_configs::{Excerpt, Inventory, Machine, Masker};
+use mcpassay_model::{ConfigFile, Finding, OnDisk, Region, Server, ServerType, Severity, Target};
+
+use crate::cli::{Format, OutputOptions};
+use crate::gate::Outcome;
+use crate::output::{Out, Screen};
+
+/// The version of every JSON report.
+pub const SCHEMA: u32 = 1;
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// False for a plain inventory.
+    pub is_judged: bool,
+    pub files: Vec<ConfigFile>,
+    pub empty_paths: Vec<String>,
+    pub servers: Vec<ServerReport>,
+    pub policies: Vec<String>,
+    pub remarks: Vec<Remark>,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug)]
+pub struct ServerReport {
+    pub name: String,
+    pub file: usize,
+    pub region: Region,
+    pub project: Option<String>,
+    pub disabled: bool,
+    pub kind: ServerType,
+    pub package: Option<String>,
+    /// The server's URL, or the one behind its bridge.
+    pub url: Option<String>,
+    /// What runs, in a few words.
+    pub runs: String,
+    /// The binary, runner or interpreter on this machine.
+    pub program: Option<String>,
+    pub judgement: Judgement,
+}
+
+impl ServerReport {
+    /// The ids of the checks that do not apply.
+    fn skipped(&self) -> Vec<&'static str> {
+        let declined =
+            self.judgement.findings.iter().filter(|it| it.severity == Severity::Skip && it.checklist_id.is_empty());
+        declined.map(|finding| finding.check_id).chain(self.judgement.skipped.iter().map(|check| check.id)).collect()
+    }
+}
+
+fn mask(text: &mut String, masker: &Masker) {
+    if let Cow::Owned(masked) = masker.mask(text) {
+        *text = masked;
+    }
+}
+
+/// Text that is borrowed is our own, and holds no secret.
+fn mask_owned(text: &mut Cow<'static, str>, masker: &Masker) {
+    if let Cow::Owned(text) = text {
+        mask(text, masker);
+    }
+}
+
+impl Report {
+    pub fn new(inventory: &Inventory, is_judged: bool) -> Self {
+        let (mut files, mut empty_paths) = (inventory.files.clone(), inventory.empty_paths.clone());
+        let messages = files.iter_mut().flat_map(|file| &mut file.problems).map(|problem| &mut problem.message);
+        messages.chain(&mut empty_paths).for_each(|text| mask(text, &inventory.masker));
+        Self { is_judged, files, empty_paths, ..Self::default() }
+    }
+
+    pub fn add(&mut self, server: &Server, mut judgement: Judgement, masker: &Masker) {
+        for finding in &mut judgement.findings {
+            mask_owned(&mut finding.message, masker);
+            mask_owned(&mut finding.remediation, masker);
+            mask(&mut finding.subject, masker);
+            finding.accepted.iter_mut().for_each(|accepted| mask(&mut accepted.reason, masker));
+        }
+        judgement.not_checked.iter_mut().for_each(|gap| mask_owned(&mut gap.reason, masker));
+        judgement.findings.sort_by_key(|finding| std::cmp::Reverse((finding.is_danger(), finding.severity)));
+        judgement.findings.shrink_to_fit();
+
+        let launch = &server.launch;
+        let masked = |text: &str| masker.mask(text).into_owned();
+        let bridged = launch.endpoints().find(|endpoint| endpoint.bridge.is_some());
+        let runs = match (launch.targets.first().map(Target::describe), bridged) {
+            (Some(bridge), Some(endpoint)) => format!("{} via {bridge}", endpoint.shown),
+            (runs, _) => runs.unwrap_or_default(),
+        };
+        let program = launch.binaries().next().or(launch
+            .helpers
+            .iter()
+            .find(|helper| !helper.path.contains('/'))
+            .or(launch.helpers.last()));
+        self.servers.push(ServerReport {
+            name: masked(&server.name),
+            file: server.file,
+            region: server.region,
+            project: server.project.clone(),
+            disabled: server.disabled,
+            kind: launch.server_type(),
+            package: launch.package_id().as_deref().map(masked),
+            url: launch
+                .endpoints()
+                .next()
+                .filter(|endpoint| !endpoint.shown.is_empty())
+                .map(|endpoint| masked(&endpoint.shown)),
+            runs: masked(&runs),
+            program: program
+                .filter(|code| matches!(code.on_disk, OnDisk::Found { .. }))
+                .map(|code| masked(code.resolved())),
+            judgement,
+        });
+    }
+
+    pub fn set_policies<'a>(
+        &mut self,
+        policies: impl Iterator<Item = &'a Policy>,
+        remarks: Vec<Remark>,
+        masker: &Masker,
+    ) {
+        self.policies = policies.map(|policy| policy.path.clone()).collect();
+        self.remarks = remarks;
+        self.remarks.iter_mut().for_each(|remark| mask(&mut remark.message, masker));
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = (&ServerReport, &Finding)> {
+        self.servers.iter().flat_map(|server| server.judgement.findings.iter().map(move |finding| (server, finding)))
+    }
+}
+
+/// A report, with what the formats need to show it.
+pub struct View<'a> {
+    pub report: &'a Report,
+    pub inventory: &'a Inventory,
+    pub machine: &'a Machine,
+    pub options: &'a OutputOptions,
+    pub pedantic: bool,
+}
+
+impl View<'_> {
+    /// A file's path as a person would write it.
+    fn short_path(&self, file: usize) -> String {
+        short_path(Path::new(&self.report.files[file].path), self.machine)
+    }
+
+    fn excerpt(&self, (file, region): (usize, Region)) -> Option<Excerpt> {
+        self.inventory.origins.get(file)?.source.excerpt(region, &self.inventory.masker, escape::terminal)
+    }
+
+    /// Whether a finding is shown in full, and not folded.
+    fn is_prominent(&self, finding: &Finding) -> bool {
+        finding.is_danger() || (self.pedantic && finding.is_advice())
+    }
+}
+
+/// A path from the current folder or the home folder, where it lies in one.
+pub fn short_path(path: &Path, machine: &Machine) -> String {
+    let in_home = || Some(Path::new("~").join(path.strip_prefix(machine.home.as_ref()?).ok()?));
+    let is_project = !machine.home.as_ref().is_some_and(|home| home.starts_with(&machine.current_folder));
+    let in_current =
+        path.strip_prefix(&machine.current_folder).ok().filter(|rest| is_project && !rest.as_os_str().is_empty());
+    in_current.map(Path::to_owned).or_else(in_home).as_deref().unwrap_or(path).display().to_string()
+}
+
+pub fn write(view: &View<'_>, out: &mut Out, screen: Screen) -> io::Result<()> {
+    match view.options.format() {
+        Format::Text => text::write(view, out, screen),
+        Format::Json => crate::output::write_json(out, screen, &json::document(view.report)),
+        Format::Sarif => crate::output::write_json(out, screen, &sarif::document(view)),
+        Format::Markdown => markdown::write(view, out),
+    }
+}

@@ -1,0 +1,225 @@
+//! SARIF 2.1.0, in the shape that GitHub code scanning accepts.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use mcpassay_checks::Check;
+use mcpassay_model::{FileStatus, Finding, Region, Severity};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::json::Lazy;
+use super::{ServerReport, View};
+
+const SCHEMA_URL: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+const SOURCE_ROOT: &str = "%SRCROOT%";
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+#[derive(Serialize)]
+struct Log<Results> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run<Results>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<Results> {
+    #[serde(flatten)]
+    about: Value,
+    results: Results,
+}
+
+pub fn document<'a>(view: &'a View<'a>) -> impl Serialize + 'a {
+    let report = view.report;
+    let root = view
+        .machine
+        .current_folder
+        .ancestors()
+        .find(|folder| folder.join(".git").exists())
+        .unwrap_or(&view.machine.current_folder);
+    let artifacts: Vec<Value> =
+        view.inventory.origins.iter().map(|origin| artifact(origin.path.as_deref(), root)).collect();
+    let least = if view.options.verbose { Severity::Note } else { Severity::Medium };
+    let shown = move || report.findings().filter(move |(_, finding)| finding.severity >= least);
+
+    let mut rules = BTreeMap::new();
+    for (_, finding) in shown() {
+        let worst = rules.entry(rule_id(finding)).or_insert(finding);
+        *worst = std::cmp::max_by_key(*worst, finding, |finding| finding.severity);
+    }
+    let about = json!({
+        "tool": {"driver": {
+            "name": "mcpassay",
+            "version": env!("CARGO_PKG_VERSION"),
+            "semanticVersion": env!("CARGO_PKG_VERSION"),
+            "rules": rules.iter().filter_map(|(id, finding)| Some(rule(id, finding, mcpassay_checks::find(finding.check_id)?))).collect::<Vec<_>>(),
+        }},
+        "originalUriBaseIds": {SOURCE_ROOT: {"uri": format!("{}/", file_uri(root).trim_end_matches('/'))}},
+        "columnKind": "unicodeCodePoints",
+        "artifacts": distinct_artifacts(&artifacts),
+        "invocations": [{
+            "executionSuccessful": report.outcome.incomplete.is_empty(),
+            "exitCode": report.outcome.exit as u8,
+            "toolExecutionNotifications": notifications(view, &artifacts),
+        }],
+    });
+    let rule_ids: Vec<String> = rules.into_keys().collect();
+    let results = Lazy(move || {
+        let (artifacts, rule_ids, mut seen) = (artifacts.clone(), rule_ids.clone(), HashMap::new());
+        shown().map(move |(server, finding)| {
+            let fingerprint = fingerprint(server, finding, &artifacts[finding.file], &mut seen);
+            result(server, finding, &artifacts[finding.file], &rule_ids, &fingerprint)
+        })
+    });
+    Log { schema: SCHEMA_URL, version: "2.1.0", runs: [Run { about, results }] }
+}
+
+fn distinct_artifacts(artifacts: &[Value]) -> Vec<Value> {
+    let mut seen = std::collections::HashSet::new();
+    artifacts
+        .iter()
+        .filter(|artifact| seen.insert(artifact["uri"].as_str()))
+        .map(|artifact| json!({"location": artifact}))
+        .collect()
+}
+
+fn encoded(path: &Path) -> String {
+    utf8_percent_encode(&path.to_string_lossy().trim_start_matches(r"\\?\").replace('\\', "/"), IN_PATH).to_string()
+}
+
+fn file_uri(path: &Path) -> String {
+    format!("file:///{}", encoded(path).trim_start_matches('/').replacen("%3A/", ":/", 1))
+}
+
+fn artifact(path: Option<&Path>, root: &Path) -> Value {
+    match path.map(|path| (path, path.strip_prefix(root))) {
+        Some((_, Ok(relative))) => json!({"uri": encoded(relative), "uriBaseId": SOURCE_ROOT}),
+        Some((path, _)) => json!({"uri": file_uri(path)}),
+        None => json!({"uri": "stdin"}),
+    }
+}
+
+/// GitHub rates an alert by its rule, so advice under an id that is also a danger's gets a rule of its own.
+fn rule_id(finding: &Finding) -> String {
+    let id = finding.checklist_id;
+    let rules = mcpassay_checks::find(finding.check_id).map_or(&[][..], |check| check.rules);
+    let is_also_danger = rules.iter().any(|rule| rule.id == id && !rule.advice && rule.severity >= Severity::Medium);
+    match (is_also_danger, finding.advice, finding.severity) {
+        (true, true, _) => format!("{id}/advice"),
+        (true, _, Severity::Note) => format!("{id}/note"),
+        _ => id.to_owned(),
+    }
+}
+
+fn level(finding: &Finding) -> &'static str {
+    match finding.severity {
+        Severity::High | Severity::Critical if !finding.advice => "error",
+        Severity::Medium if !finding.advice => "warning",
+        _ => "note",
+    }
+}
+
+fn rule(id: &str, worst: &Finding, check: &Check) -> Value {
+    let cwe = check.cwe.map(|number| format!("external/cwe/cwe-{number}"));
+    let tags: Vec<String> = ["security".to_owned()]
+        .into_iter()
+        .chain(cwe)
+        .chain(check.owasp.map(|owasp| format!("owasp/{}", owasp.id)))
+        .collect();
+    let mut rule = json!({
+        "id": id,
+        "name": check.id,
+        "shortDescription": {"text": format!("{}: {}", check.title, worst.title)},
+        "fullDescription": {"text": check.explanation},
+        "help": {"text": format!("{}\n\n{}", check.explanation, check.limits), "markdown": crate::explain::markdown_section(check)},
+        "defaultConfiguration": {"level": level(worst)},
+        "properties": {"tags": tags},
+    });
+    let score = [(Severity::Critical, "9.5"), (Severity::High, "8.0"), (Severity::Medium, "5.5")];
+    if let Some((_, score)) = score.iter().find(|(severity, _)| *severity == worst.severity && !worst.advice) {
+        rule["properties"]["security-severity"] = json!(score);
+    }
+    rule
+}
+
+/// The same for as long as the finding is: it rests on no line number, wording or secret.
+fn fingerprint(
+    server: &ServerReport,
+    finding: &Finding,
+    artifact: &Value,
+    seen: &mut HashMap<String, usize>,
+) -> String {
+    let parts = [
+        finding.check_id,
+        finding.checklist_id,
+        artifact["uri"].as_str().unwrap_or_default(),
+        &server.name,
+        &finding.subject,
+    ];
+    let hash = hex::encode(&Sha256::digest(parts.join("\0"))[..16]);
+    let occurrence = seen.entry(hash.clone()).and_modify(|count| *count += 1).or_insert(1);
+    format!("{hash}:{occurrence}")
+}
+
+/// Brackets make a link in a SARIF message, and braces a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": super::escape::terminal(text).replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
+}
+
+fn place(artifact: &Value, region: Region) -> Value {
+    let Region { line, column, end_line, end_column } = region;
+    let region = json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column});
+    json!({"physicalLocation": {"artifactLocation": artifact, "region": region}})
+}
+
+fn result(server: &ServerReport, finding: &Finding, artifact: &Value, rule_ids: &[String], fingerprint: &str) -> Value {
+    let id = rule_id(finding);
+    let mut result = json!({
+        "ruleId": id,
+        "ruleIndex": rule_ids.binary_search(&id).ok(),
+        "level": level(finding),
+        "message": message(format!("{}: {}. {}", server.name, finding.message, finding.remediation).trim_end()),
+        "locations": [place(artifact, finding.region)],
+        "partialFingerprints": {"mcpassay/v1": fingerprint},
+        "properties": {"server": server.name, "check": finding.check_id, "severity": finding.severity, "advice": finding.advice},
+    });
+    if let Some(accepted) = &finding.accepted {
+        result["suppressions"] = json!([{"kind": "external", "status": "accepted", "justification": accepted.reason}]);
+    }
+    result
+}
+
+/// What a reader of the results alone would miss: unreadable files, checks not made, and remarks on the policy.
+fn notifications(view: &View<'_>, artifacts: &[Value]) -> Vec<Value> {
+    let report = view.report;
+    let notice = |level: &str, text: &str| json!({"level": level, "message": message(text)});
+    let mut notices = Vec::new();
+    for (file, artifact) in report.files.iter().zip(artifacts) {
+        for problem in &file.problems {
+            let (line, column) = (problem.line.unwrap_or(1), problem.column.unwrap_or(1));
+            let level = if file.status == FileStatus::Unreadable { "error" } else { "warning" };
+            notices.push_mut(notice(level, &problem.message))["locations"] =
+                json!([place(artifact, Region { line, column, end_line: line, end_column: column })]);
+        }
+    }
+    notices.extend(report.outcome.incomplete.iter().map(|reason| notice("error", &format!("incomplete: {reason}"))));
+    notices.extend(
+        report.remarks.iter().map(|remark| notice("warning", &format!("{}: {}", remark.policy, remark.message))),
+    );
+    notices.extend(report.gaps().iter().map(|gap| {
+        notice(
+            "note",
+            &format!(
+                "{} was not checked for {} of {} servers: {}",
+                gap.check.id,
+                gap.servers,
+                report.servers.len(),
+                gap.reason
+            ),
+        )
+    }));
+    notices
+}

@@ -1,0 +1,128 @@
+//! The totals of a report, and its closing words.
+
+use mcpassay_checks::{CHECKS, Check};
+use mcpassay_model::text::{and_list, counted};
+use mcpassay_model::{Acceptance, FileStatus, Severity};
+use serde::Serialize;
+
+use super::Report;
+
+/// What no audit of config files can see.
+pub const OUT_OF_SCOPE: [&str; 4] = ["servers behind a gateway", "account connectors", "skills", "hooks"];
+
+#[derive(Debug, Default, Serialize)]
+pub struct Totals {
+    pub files: usize,
+    pub unreadable_files: usize,
+    pub servers: usize,
+    pub disabled: usize,
+    /// Dangers, by severity.
+    pub critical: usize,
+    pub high: usize,
+    pub medium: usize,
+    pub advice: usize,
+    pub notes: usize,
+    pub accepted: usize,
+    pub not_checked: usize,
+}
+
+/// A check that could not be decided for some servers.
+pub struct Gap<'r> {
+    pub check: &'static Check,
+    pub servers: usize,
+    /// The first reason given.
+    pub reason: &'r str,
+}
+
+impl Report {
+    pub fn totals(&self) -> Totals {
+        let mut totals = Totals {
+            files: self.files.len(),
+            unreadable_files: self.files.iter().filter(|file| file.status == FileStatus::Unreadable).count(),
+            servers: self.servers.len(),
+            disabled: self.servers.iter().filter(|server| server.disabled).count(),
+            not_checked: self.servers.iter().map(|server| server.judgement.not_checked.len()).sum(),
+            ..Totals::default()
+        };
+        for (_, finding) in self.findings() {
+            *match finding.severity {
+                Severity::Skip => continue,
+                _ if finding.accepted.is_some() => &mut totals.accepted,
+                Severity::Note => &mut totals.notes,
+                _ if finding.advice => &mut totals.advice,
+                Severity::Medium => &mut totals.medium,
+                Severity::High => &mut totals.high,
+                Severity::Critical => &mut totals.critical,
+            } += 1;
+        }
+        totals
+    }
+
+    pub fn gaps(&self) -> Vec<Gap<'_>> {
+        let gap = |check: &&'static Check| {
+            let mut found = self
+                .servers
+                .iter()
+                .filter_map(|server| server.judgement.not_checked.iter().find(|gap| gap.check_id == check.id));
+            Some(Gap { check, reason: &found.next()?.reason, servers: 1 + found.count() })
+        };
+        CHECKS.iter().filter_map(gap).collect()
+    }
+
+    /// What the policies accepted, and the remarks on them, each with a label.
+    pub fn policy_lines(&self) -> Vec<(&'static str, String)> {
+        let accepted = self.findings().filter_map(|(server, finding)| {
+            let Acceptance { reason, expires, policy } = finding.accepted.as_deref()?;
+            let until = expires.as_ref().map(|date| format!(", until {date}")).unwrap_or_default();
+            let (severity, id, name) = (finding.severity, finding.checklist_id, &server.name);
+            Some(("accepted", format!("{severity} {id} on `{name}`: {reason} ({policy}{until})")))
+        });
+        let remarks = self.remarks.iter().map(|remark| {
+            let line = remark.region.map(|region| format!(":{}", region.line)).unwrap_or_default();
+            ("policy", format!("{}{line}: {}", remark.policy, remark.message))
+        });
+        let mut seen = std::collections::HashSet::new();
+        accepted.chain(remarks).filter(|(_, text)| seen.insert(text.clone())).collect()
+    }
+
+    /// One sentence on what was found.
+    pub fn verdict(&self) -> String {
+        let totals = self.totals();
+        if totals.servers == 0 {
+            return "No MCP servers were found, so nothing was checked.".into();
+        }
+        let disabled = if totals.disabled > 0 { format!(" ({} disabled)", totals.disabled) } else { String::new() };
+        let servers = format!("{}{disabled}", counted(totals.servers, "server"));
+        if !self.is_judged {
+            return format!("{servers}. `mcpassay audit` checks them.");
+        }
+        let counts = [(totals.critical, "critical"), (totals.high, "high"), (totals.medium, "medium")];
+        let dangers: Vec<String> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}")).collect();
+        let mut sentence = match counts.iter().map(|(count, _)| count).sum() {
+            0 => format!("{servers}: no dangers found"),
+            count => format!("{servers}: {} ({})", counted(count, "danger"), dangers.join(", ")),
+        };
+        if totals.advice > 0 {
+            sentence += &format!(", {} of advice", counted(totals.advice, "point"));
+        }
+        if totals.accepted > 0 {
+            sentence += &format!(", {} accepted by policy", totals.accepted);
+        }
+        sentence + "."
+    }
+
+    /// One sentence on what was not seen.
+    pub fn blind_spots(&self) -> String {
+        let (online, local): (Vec<Gap<'_>>, Vec<Gap<'_>>) = self.gaps().into_iter().partition(|gap| gap.check.online);
+        let mut parts = Vec::from_iter((!online.is_empty()).then(|| counted(online.len(), "online check")));
+        parts.extend(
+            local
+                .iter()
+                .map(|gap| format!("{} for {}", gap.check.title.to_lowercase(), counted(gap.servers, "server"))),
+        );
+        parts.extend((!self.servers.is_empty()).then(|| "the servers' tools".to_owned()));
+        parts.push(and_list(&OUT_OF_SCOPE));
+        format!("Not checked: {}.", parts.join("; "))
+    }
+}

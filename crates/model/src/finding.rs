@@ -1,0 +1,118 @@
+//! What a check says about a subject.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A stretch of a file. Lines and columns start at 1, columns count characters, and the end is exclusive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Region {
+    pub line: u32,
+    pub column: u32,
+    pub end_line: u32,
+    pub end_column: u32,
+}
+
+impl Region {
+    /// Stands for a file as a whole.
+    pub const FILE_START: Self = Self { line: 1, column: 1, end_line: 1, end_column: 1 };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// The check does not apply.
+    Skip,
+    Note,
+    Medium,
+    High,
+    Critical,
+}
+
+impl Severity {
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Skip => "skip",
+            Self::Note => "note",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        }
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub check_id: &'static str,
+    pub checklist_id: &'static str,
+    /// The kind of finding in a few words, the same for every server.
+    pub title: &'static str,
+    pub severity: Severity,
+    /// True of most healthy servers, so folded in reports and left out of the gate.
+    pub advice: bool,
+    pub message: Cow<'static, str>,
+    pub remediation: Cow<'static, str>,
+    /// Index of the file in the inventory.
+    pub file: usize,
+    pub region: Region,
+    /// What the finding is about (a variable, a mount, a package), which tells it from others with the same id.
+    pub subject: String,
+    /// Digests of the receipts that the finding rests on.
+    pub receipts: Vec<String>,
+    /// The check's own severity, where a policy changed it.
+    pub original_severity: Option<Severity>,
+    pub accepted: Option<Box<Acceptance>>,
+}
+
+impl Finding {
+    /// Medium or above, and not accepted by a policy.
+    pub fn is_open(&self) -> bool {
+        self.severity >= Severity::Medium && self.accepted.is_none()
+    }
+
+    pub fn is_danger(&self) -> bool {
+        self.is_open() && !self.advice
+    }
+
+    pub fn is_advice(&self) -> bool {
+        self.is_open() && self.advice
+    }
+
+    pub fn about(&mut self, subject: impl Into<String>) -> &mut Self {
+        self.subject = subject.into();
+        self
+    }
+
+    pub fn remedy(&mut self, remediation: impl Into<Cow<'static, str>>) -> &mut Self {
+        self.remediation = remediation.into();
+        self
+    }
+
+    pub fn advice_if(&mut self, advice: bool) -> &mut Self {
+        self.advice = advice;
+        self
+    }
+}
+
+/// A policy's exception for a finding.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Acceptance {
+    pub reason: String,
+    pub expires: Option<String>,
+    /// The policy file that holds the exception.
+    pub policy: String,
+}
+
+/// A check that applies but could not be decided.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct NotChecked {
+    pub check_id: &'static str,
+    pub reason: Cow<'static, str>,
+}

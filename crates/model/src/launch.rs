@@ -1,0 +1,240 @@
+//! What a server entry starts or connects to, once its wrappers are peeled off.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Access, Container, Package, Region, ServerType};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    /// The server itself first, then whatever else the entry starts or reaches.
+    pub targets: Vec<Target>,
+    pub actions: Vec<Action>,
+    /// Wrappers, runners, interpreters and preloaded files: code that runs on the way to the server.
+    pub helpers: Vec<CodePath>,
+    /// Parts of the launch that are defined somewhere that we do not read.
+    pub unseen: Vec<String>,
+}
+
+impl Launch {
+    pub fn server_type(&self) -> ServerType {
+        self.targets.first().map_or(ServerType::Unknown, Target::server_type)
+    }
+
+    /// The server as `npm:x@1`, `pypi:x@1` or `oci:x:tag`.
+    pub fn package_id(&self) -> Option<String> {
+        match self.targets.first()? {
+            Target::Package(package) if package.ecosystem.has_public_records() => Some(package.to_string()),
+            Target::Container(container) => Some(format!("oci:{}", container.image.as_ref()?.written)),
+            _ => None,
+        }
+    }
+
+    pub fn packages(&self) -> impl Iterator<Item = &Package> {
+        self.targets.iter().filter_map(|target| if let Target::Package(it) = target { Some(it) } else { None })
+    }
+
+    pub fn containers(&self) -> impl Iterator<Item = &Container> {
+        self.targets.iter().filter_map(|target| if let Target::Container(it) = target { Some(it) } else { None })
+    }
+
+    pub fn binaries(&self) -> impl Iterator<Item = &CodePath> {
+        self.targets.iter().filter_map(|target| if let Target::Binary(it) = target { Some(it) } else { None })
+    }
+
+    pub fn scripts(&self) -> impl Iterator<Item = &Script> {
+        self.targets.iter().filter_map(|target| if let Target::Script(it) = target { Some(it) } else { None })
+    }
+
+    pub fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
+        self.targets.iter().filter_map(|target| if let Target::Remote(it) = target { Some(it) } else { None })
+    }
+
+    /// Every path from which code runs.
+    pub fn code_paths(&self) -> impl Iterator<Item = &CodePath> {
+        self.binaries().chain(self.scripts().filter_map(|script| script.path.as_ref())).chain(&self.helpers)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Package(Package),
+    Container(Container),
+    Binary(CodePath),
+    Script(Script),
+    Remote(Endpoint),
+    /// An editor extension supplies the launch, and the entry holds only its settings.
+    Extension(Region),
+    Unknown {
+        reason: String,
+        region: Region,
+    },
+}
+
+impl Target {
+    pub fn server_type(&self) -> ServerType {
+        match self {
+            Self::Package(_) => ServerType::PackageManager,
+            Self::Container(_) => ServerType::Container,
+            Self::Binary(_) => ServerType::Binary,
+            Self::Script(_) => ServerType::Script,
+            Self::Remote(Endpoint { address: Address::Invalid, .. }) => ServerType::Unknown,
+            Self::Remote(endpoint) if endpoint.address.is_local() => ServerType::LocalHttp,
+            Self::Remote(_) => ServerType::PublicHttp,
+            Self::Extension(_) | Self::Unknown { .. } => ServerType::Unknown,
+        }
+    }
+
+    /// What runs, in a few words.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Package(package) => package.to_string(),
+            Self::Container(Container { image: Some(image), .. }) => format!("oci:{}", image.written),
+            Self::Container(container) => container.command.clone(),
+            Self::Binary(binary) => binary.path.clone(),
+            Self::Script(script) => script.name.clone(),
+            Self::Remote(endpoint) => endpoint.shown.clone(),
+            Self::Extension(_) => "an editor extension".into(),
+            Self::Unknown { .. } => "?".into(),
+        }
+    }
+}
+
+/// Local code behind an interpreter or a build command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Script {
+    /// The file, or a description of a module, an entry point or inline code.
+    pub name: String,
+    /// The file, or the folder that a named script is run from.
+    pub path: Option<CodePath>,
+    pub region: Region,
+}
+
+/// A file or folder from which code runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CodePath {
+    /// In the form that [`crate::paths`] describes.
+    pub path: String,
+    pub on_disk: OnDisk,
+    pub region: Region,
+}
+
+impl CodePath {
+    /// Where the code really is, if this machine can tell, and otherwise where the entry says it is.
+    pub fn resolved(&self) -> &str {
+        match &self.on_disk {
+            OnDisk::Found { real_path, .. } => real_path,
+            _ => &self.path,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnDisk {
+    /// Nothing is there, or nothing says where to look.
+    Missing,
+    /// The path belongs to another system, such as WSL or an SSH host.
+    Elsewhere,
+    Found {
+        /// After searching `PATH` and following links.
+        real_path: String,
+        access: Option<Access>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Endpoint {
+    pub address: Address,
+    /// The URL without its credentials and query.
+    pub shown: String,
+    /// The stdio bridge through which the URL is reached.
+    pub bridge: Option<String>,
+    pub region: Region,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Address {
+    Host {
+        /// Lower case, without brackets or a final dot.
+        host: String,
+        encrypted: bool,
+    },
+    /// A Unix socket or a named pipe.
+    Socket,
+    /// A variable decides the host.
+    Variable,
+    Invalid,
+}
+
+impl Address {
+    /// On this machine, judged by the text alone.
+    pub fn is_loopback(&self) -> bool {
+        let Self::Host { host, .. } = self else { return *self == Self::Socket };
+        match host.parse::<IpAddr>() {
+            Ok(ip) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
+            Err(_) => host == "localhost" || host.ends_with(".localhost"),
+        }
+    }
+
+    /// On this machine or a private network, judged by the text alone.
+    pub fn is_local(&self) -> bool {
+        const PRIVATE_SUFFIXES: [&str; 6] = [".local", ".internal", ".lan", ".home.arpa", ".localdomain", ".svc"];
+        let Self::Host { host, .. } = self else { return self.is_loopback() };
+        let shared_address_space = |ip: Ipv4Addr| ip.octets()[0] == 100 && ip.octets()[1] & 0xc0 == 64;
+        self.is_loopback()
+            || match host.parse::<IpAddr>().map(|ip| ip.to_canonical()) {
+                Ok(IpAddr::V4(ip)) => ip.is_private() || ip.is_link_local() || shared_address_space(ip),
+                Ok(IpAddr::V6(ip)) => ip.is_unique_local() || ip.is_unicast_link_local(),
+                Err(_) => !host.contains('.') || PRIVATE_SUFFIXES.iter().any(|suffix| host.ends_with(suffix)),
+            }
+    }
+}
+
+/// Something that the launch does besides starting the server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Elevate {
+        program: String,
+        region: Region,
+    },
+    Shell(ShellUse),
+    Download {
+        program: String,
+        region: Region,
+    },
+    /// Runs code that is in no file, or that cannot be read from the entry.
+    DynamicCode {
+        how: String,
+        region: Region,
+    },
+    /// Serves the stdio server on a network port.
+    Listen {
+        program: String,
+        region: Region,
+    },
+}
+
+/// A line of text that a shell reads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShellUse {
+    pub program: String,
+    pub kind: ShellKind,
+    /// The operators in the line, each once.
+    pub operators: Vec<String>,
+    /// What the line runs besides the server and its set-up (`cd`, `export`, `source` and the like).
+    pub other_commands: Vec<String>,
+    pub region: Region,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ShellKind {
+    Posix,
+    Cmd,
+    PowerShell,
+}

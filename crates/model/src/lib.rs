@@ -1,0 +1,18 @@
+//! The plain values that pass between collecting, judging and reporting. Nothing here does I/O.
+
+mod container;
+mod finding;
+mod launch;
+mod package;
+pub mod paths;
+mod server;
+pub mod text;
+
+pub use container::{Container, ContainerSetting, Image, Mount};
+pub use finding::{Acceptance, Finding, NotChecked, Region, Severity};
+pub use launch::{Action, Address, CodePath, Endpoint, Launch, OnDisk, Script, ShellKind, ShellUse, Target};
+pub use package::{Ecosystem, Package, RegistryChoice, UserRegistries, normalize_pypi_name, registry_key};
+pub use server::{
+    Access, Approval, ApprovalScope, ConfigFile, Credential, CredentialKind, FileStatus, Problem, Scope, Server,
+    ServerType,
+};

@@ -1,0 +1,119 @@
+//! Packages that a runner fetches, and the registries that they come from.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Region;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ecosystem {
+    Npm,
+    PyPi,
+    Jsr,
+    Go,
+    NuGet,
+    Nix,
+    /// A repository, whichever runner fetches it.
+    Git,
+    /// An archive or a source file at a URL.
+    Url,
+}
+
+impl Ecosystem {
+    pub const ALL: [Self; 8] =
+        [Self::Npm, Self::PyPi, Self::Jsr, Self::Go, Self::NuGet, Self::Nix, Self::Git, Self::Url];
+
+    pub const fn prefix(self) -> &'static str {
+        match self {
+            Self::Npm => "npm",
+            Self::PyPi => "pypi",
+            Self::Jsr => "jsr",
+            Self::Go => "go",
+            Self::NuGet => "nuget",
+            Self::Nix => "nix",
+            Self::Git => "git",
+            Self::Url => "url",
+        }
+    }
+
+    pub const fn has_public_records(self) -> bool {
+        matches!(self, Self::Npm | Self::PyPi)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Package {
+    pub ecosystem: Ecosystem,
+    /// For a repository or an archive: host and path, without scheme or credentials.
+    pub name: String,
+    /// A version, range, tag, git ref or hash, as written.
+    pub version: Option<String>,
+    /// The optional features of a PyPI package that the launch asks for.
+    pub extras: Vec<String>,
+    /// Registries that the launch or its project names for this package.
+    pub registries: Vec<RegistryChoice>,
+    pub region: Region,
+}
+
+impl Package {
+    pub fn new(ecosystem: Ecosystem, name: &str, version: Option<&str>, region: Region) -> Self {
+        let version = version.filter(|version| !version.is_empty()).map(str::to_owned);
+        Self { ecosystem, name: name.to_owned(), version, extras: Vec::new(), registries: Vec::new(), region }
+    }
+
+    /// The name as its registry compares names.
+    pub fn canonical_name(&self) -> String {
+        match self.ecosystem {
+            Ecosystem::PyPi => normalize_pypi_name(&self.name),
+            _ => self.name.clone(),
+        }
+    }
+
+    /// The npm scope, without its `@`.
+    pub fn scope(&self) -> Option<&str> {
+        Some(self.name.strip_prefix('@')?.split_once('/')?.0)
+    }
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.ecosystem.prefix(), self.name)?;
+        self.version.iter().try_for_each(|version| write!(f, "@{version}"))
+    }
+}
+
+/// Lower case, with each run of `-`, `_` and `.` as one `-` (PEP 503).
+pub fn normalize_pypi_name(name: &str) -> String {
+    name.split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-").to_ascii_lowercase()
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RegistryChoice {
+    /// See [`registry_key`].
+    pub address: String,
+    /// The flag, variable or file that names it.
+    pub setting: String,
+    pub region: Region,
+}
+
+/// The registries that this user's own settings name, each as a [`registry_key`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct UserRegistries {
+    /// The default registry first, then scoped registries and extra indexes.
+    pub own: BTreeMap<Ecosystem, Vec<String>>,
+    pub public: BTreeMap<Ecosystem, String>,
+}
+
+/// A registry's URL in a form for comparing: no credentials, query, `/simple` or final slash.
+pub fn registry_key(url: &str) -> String {
+    let url = url.trim();
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let rest = crate::text::without_credentials(rest);
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let path = path.trim_end_matches('/');
+    let origin = format!("{scheme}://{host}").to_ascii_lowercase();
+    format!("{}{}", origin.strip_suffix(":443").unwrap_or(&origin), path.strip_suffix("/simple").unwrap_or(path))
+}

@@ -1,0 +1,192 @@
+//! Config files and the server entries in them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Launch, Region};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ConfigFile {
+    pub path: String,
+    pub client: String,
+    pub scope: Scope,
+    pub status: FileStatus,
+    pub problems: Vec<Problem>,
+    /// Absent for standard input, and where the file system has no Unix modes.
+    pub access: Option<Access>,
+    /// How the client refers to a variable called `NAME`, if it can.
+    pub reference_syntax: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    System,
+    User,
+    Project,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Read,
+    Unreadable,
+}
+
+/// Something wrong with a file. One that concerns the whole file has no position.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub message: String,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+}
+
+impl Problem {
+    pub fn at(region: Region, message: impl Into<String>) -> Self {
+        Self { message: message.into(), line: Some(region.line), column: Some(region.column) }
+    }
+
+    pub fn whole_file(message: impl Into<String>) -> Self {
+        Self { message: message.into(), line: None, column: None }
+    }
+}
+
+/// Who may read and write a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Access {
+    pub mode: u32,
+    /// The mode of the folder that holds the file.
+    pub folder_mode: u32,
+    /// The file's group is its owner's own, as on systems that give each user one.
+    pub private_group: bool,
+    /// A folder above the file lets only its owner through.
+    pub shielded: bool,
+}
+
+impl Access {
+    pub const fn world_writable(self) -> bool {
+        self.mode & 0o002 != 0
+    }
+
+    pub const fn group_writable(self) -> bool {
+        self.mode & 0o020 != 0
+    }
+
+    pub const fn readable_by_others(self) -> bool {
+        self.mode & 0o004 != 0 || (self.mode & 0o040 != 0 && !self.private_group)
+    }
+
+    /// Anyone can swap the file for another: its folder is world-writable and not sticky.
+    pub const fn replaceable(self) -> bool {
+        self.folder_mode & 0o1002 == 0o002
+    }
+}
+
+/// One entry of a config file, with all that the checks need to know of this machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Server {
+    pub name: String,
+    /// Index of the entry's file in the inventory.
+    pub file: usize,
+    /// Where the entry's name stands.
+    pub region: Region,
+    /// The folder of the project that the entry serves.
+    pub project: Option<String>,
+    pub disabled: bool,
+    pub launch: Launch,
+    pub credentials: Vec<Credential>,
+    pub approvals: Vec<Approval>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ServerType {
+    PackageManager,
+    Container,
+    Binary,
+    Script,
+    LocalHttp,
+    PublicHttp,
+    Unknown,
+}
+
+impl ServerType {
+    pub const ALL: &[Self] = &[
+        Self::PackageManager,
+        Self::Container,
+        Self::Binary,
+        Self::Script,
+        Self::LocalHttp,
+        Self::PublicHttp,
+        Self::Unknown,
+    ];
+
+    /// The name shown to people.
+    pub const fn label(self) -> &'static str {
+        match self {
+            Self::PackageManager => "package",
+            Self::Container => "container",
+            Self::Binary => "binary",
+            Self::Script => "script",
+            Self::LocalHttp => "local",
+            Self::PublicHttp => "remote",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// Where a credential is and of what kind. Its value is never kept here.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Credential {
+    pub kind: CredentialKind,
+    /// The issuer's name for it ("GitHub token"), where the format tells.
+    pub label: Option<String>,
+    /// The variable, header, flag or parameter that holds it.
+    pub holder: String,
+    pub region: Region,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CredentialKind {
+    /// A key in a known vendor's format.
+    VendorKey,
+    /// An access token in a known format that is usually scoped or short-lived.
+    AccessToken,
+    /// The password part of a URL.
+    UrlPassword,
+    /// A generated-looking literal under a sensitive name or with a key prefix.
+    RandomLiteral,
+    /// Any other literal under a sensitive name.
+    Literal,
+    /// A pointer to a variable, prompt or secret store.
+    Reference,
+    /// Sample text that was never filled in.
+    Placeholder,
+}
+
+impl CredentialKind {
+    pub const fn is_secret(self) -> bool {
+        !matches!(self, Self::Reference | Self::Placeholder)
+    }
+}
+
+/// A setting that lets tools run without asking.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub scope: ApprovalScope,
+    pub setting: String,
+    /// Index of the file that holds the setting, which need not be the entry's own.
+    pub file: usize,
+    pub region: Region,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalScope {
+    AllTools,
+    /// Every tool, because the client does so unless told otherwise or because it sandboxes the server.
+    AllToolsImplied,
+    NamedTools(usize),
+    /// Any server that the project adds is started.
+    AllProjectServers,
+}

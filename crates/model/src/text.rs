@@ -1,0 +1,30 @@
+//! Small helpers for text.
+
+/// Whether `word` is in a list of words separated by spaces, the form that tables of names take here.
+pub fn listed(list: &str, word: &str) -> bool {
+    word.len() <= list.len() && list.split_ascii_whitespace().any(|item| item == word)
+}
+
+/// The part of a URL after `://`, without the user, the password, the query and the fragment.
+pub fn without_credentials(after_scheme: &str) -> &str {
+    let authority_end = after_scheme.find(['/', '\\', '?', '#']).unwrap_or(after_scheme.len());
+    let start = after_scheme[..authority_end].rfind('@').map_or(0, |at| at + 1);
+    let rest = &after_scheme[start..];
+    &rest[..rest.find(['?', '#']).unwrap_or(rest.len())]
+}
+
+/// "1 server", "2 servers".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn and_list<S: AsRef<str>>(items: &[S]) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.as_ref().to_owned(),
+        [rest @ .., last] => {
+            format!("{} and {}", rest.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", "), last.as_ref())
+        }
+    }
+}
