@@ -16,6 +16,10 @@ use clap::Parser;
 use cli::{Cli, Command};
 use gate::Exit;
 
+/// An audit makes many small allocations, which the system allocators serve more slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let done = match Cli::parse().command {
         Command::Audit(arguments) => audit::audit(&arguments),

@@ -2,7 +2,8 @@
 
 /// Whether `word` is in a list of words separated by spaces, the form that tables of names take here.
 pub fn listed(list: &str, word: &str) -> bool {
-    word.len() <= list.len() && list.split_ascii_whitespace().any(|item| item == word)
+    // Most words are not in the list at all, which the vectorised search sees soonest.
+    list.contains(word) && list.split_ascii_whitespace().any(|item| item == word)
 }
 
 /// The part of a URL after `://`, without the user, the password, the query and the fragment.

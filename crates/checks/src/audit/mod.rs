@@ -86,15 +86,13 @@ pub fn judge(subject: &Subject<'_>) -> Judgement {
     for &check in CHECKS {
         if check.applies_to.iter().any(|kind| types.contains(kind)) {
             let Judgement { findings, not_checked, .. } = &mut judgement;
+            let first = findings.len();
             (check.judge)(subject, &mut Verdict { check, file: subject.server.file, findings, not_checked });
+            findings[first..].sort_by(|a, b| (a.region, &a.message).cmp(&(b.region, &b.message)));
         } else {
             judgement.skipped.push(check);
         }
     }
-    let mut seen = std::collections::HashSet::new();
-    let is_first: Vec<bool> =
-        judgement.findings.iter().map(|it| seen.insert((it.checklist_id, it.region, &it.message))).collect();
-    let mut is_first = is_first.into_iter();
-    judgement.findings.retain(|_| is_first.next().unwrap_or(true));
+    judgement.findings.dedup();
     judgement
 }

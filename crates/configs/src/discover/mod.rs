@@ -114,7 +114,11 @@ pub fn search(root: &Path) -> Search {
             Ok(entry) if entry.path_is_symlink() && entry.path().is_dir() => {
                 let through_link =
                     entry.path().ancestors().take(PATTERN_DEPTH.min(entry.depth()) + 1).flat_map(in_project);
-                search.found.extend(through_link.filter(|candidate| candidate.path.starts_with(entry.path())));
+                search.found.extend(
+                    through_link
+                        .filter(|found| found.path.starts_with(entry.path()))
+                        .filter_map(|found| recognize(&found.path)),
+                );
             }
             Ok(entry) if Syntax::of_path(entry.path()).is_some() => search.found.extend(recognize(entry.path())),
             Ok(_) => {}

@@ -21,16 +21,8 @@ const DIALECT: ParseOptions = ParseOptions {
 };
 
 pub fn parse(text: &str) -> Result<Node, SyntaxError> {
-    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &DIALECT).map_err(|error| {
-        let offset = error.range().start;
-        let hint = match text.get(offset..).and_then(|rest| rest.chars().next()) {
-            Some('#') => " (`#` does not start a comment in JSON; use `//`)",
-            Some('\u{201c}' | '\u{201d}') => " (this is a typographic quote; use `\"`)",
-            Some('\\') => " (a backslash in a path must be doubled)",
-            _ => "",
-        };
-        SyntaxError { message: format!("{}{hint}", error.kind()), offset }
-    })?;
+    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &DIALECT)
+        .map_err(|error| SyntaxError { message: error.kind().to_string(), offset: error.range().start })?;
     parsed.value.map_or(Ok(Node { value: Value::Null, span: 0..0 }), |value| convert(value, 0))
 }
 

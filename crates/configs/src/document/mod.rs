@@ -69,10 +69,33 @@ impl SyntaxError {
 
 /// Parses a document. An empty one is null.
 pub fn parse(text: &str, syntax: Syntax) -> Result<Node, SyntaxError> {
-    match syntax {
+    let parsed = match syntax {
         Syntax::Json => json::parse(text),
         Syntax::Toml => toml::parse(text),
         Syntax::Yaml => yaml::parse(text),
+    };
+    parsed.map_err(|error| match likely_cause(text, error.offset, syntax) {
+        Some(cause) => SyntaxError { message: format!("{} ({cause})", error.message), ..error },
+        None => error,
+    })
+}
+
+/// The usual slips behind a syntax error, which a parser's own message does not name.
+fn likely_cause(text: &str, offset: usize, syntax: Syntax) -> Option<&'static str> {
+    let (before, after) = text.split_at_checked(offset)?;
+    let nearby = || before.rsplitn(3, '\n').take(2).chain(after.lines().next());
+    if text.trim_start().starts_with("```") {
+        Some("the file starts with a Markdown code fence; remove it")
+    } else if nearby().any(|line| line.contains('\u{a0}')) {
+        Some("there is a no-break space here; use a plain one")
+    } else if nearby().any(|line| line.contains(['\u{201c}', '\u{201d}'])) {
+        Some("there are typographic quotes here; use plain ones")
+    } else {
+        match (syntax, after.chars().next()?) {
+            (Syntax::Json, '#') => Some("`#` does not start a comment in JSON; use `//`"),
+            (_, '\\') => Some("a backslash in a path must be doubled"),
+            _ => None,
+        }
     }
 }
 

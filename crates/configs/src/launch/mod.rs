@@ -158,6 +158,10 @@ impl Reader<'_> {
         let is_variable = paths::leading_variable(&program.text).is_some_and(|(_, rest)| rest.is_empty());
         let main = if is_variable || program.text.is_empty() {
             Target::Unknown { reason: "a variable decides which program runs".into(), region }
+        } else if name.ends_with(['.', ','])
+            || name.contains(|c| matches!(c, '\u{ff01}'..='\u{ff5e}' | '\u{200b}'..='\u{200f}'))
+        {
+            Target::Unknown { reason: "the command's name has a stray or look-alike character".into(), region }
         } else if program.text.contains("://") {
             Target::Unknown { reason: "the command is a URL, which belongs under `url`".into(), region }
         } else if has_script_ending(&program.text) {

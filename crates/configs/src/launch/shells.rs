@@ -289,9 +289,9 @@ impl Reader<'_> {
         }
         let words = match shell {
             PowerShell => self.take_powershell_assignment(&words, setting),
-            _ => &words,
+            Posix => self.take_assignments(&words, setting),
+            Cmd => &words,
         };
-        let words = self.take_assignments(words, setting);
         let (first, arguments) = words.split_first()?;
         let name = program_name(&first.text);
         let operand =

@@ -42,7 +42,7 @@ pub fn npm(word: &Word) -> Spec {
         || spec.ends_with(".tgz")
     {
         Spec::Local(word.part(spec.trim_start_matches("file:")))
-    } else if let Some(package) = remote_source(&format!("github:{spec}"), '#', word.region).filter(|_| is_shorthand) {
+    } else if is_shorthand && let Some(package) = remote_source(&format!("github:{spec}"), '#', word.region) {
         Spec::Package(package)
     } else {
         let (name, version) = split_version(spec);
@@ -78,6 +78,9 @@ pub fn python(word: &Word) -> Spec {
 
 /// A repository or an archive at a URL. `ref_mark` stands before a git ref: `#` for npm, `@` for pip.
 pub fn remote_source(spec: &str, ref_mark: char, region: Region) -> Option<Package> {
+    if !spec.contains(':') {
+        return None;
+    }
     let spec = &*without_secrets(spec);
     let (address, fragment) = spec.split_once('#').unwrap_or((spec, ""));
     let forge = FORGES.iter().find_map(|(prefix, host)| Some(format!("{host}/{}", address.strip_prefix(prefix)?)));

@@ -10,11 +10,16 @@ use super::{Hit, values};
 const FACTORY_PASSWORDS: &str = "postgres root admin guest mysql redis mongo neo4j test dev demo local";
 
 pub fn url_passwords(text: &str, hits: &mut Vec<Hit>) {
+    if !text.contains('@') {
+        return;
+    }
     let mut starts = text.match_indices("://").map(|(at, _)| at + 3).peekable();
     while let Some(start) = starts.next() {
         let rest = &text[start..starts.peek().copied().unwrap_or(text.len())];
         let url = &rest[..rest.find(|c: char| c.is_whitespace() || c == '"').unwrap_or(rest.len())];
-        if let Some((login, host)) = split_login(url) {
+        if let Some((login, host)) =
+            split_login(url, text[..start].ends_with("http://") || text[..start].ends_with("https://"))
+        {
             hits.extend(password_in(login, host, start));
         }
     }
@@ -27,9 +32,12 @@ pub fn url_passwords(text: &str, hits: &mut Vec<Hit>) {
 
 /// Splits at the `@` before the host. People leave `/`, `#` and `@` in passwords unescaped, so this is more
 /// forgiving than a URL parser.
-fn split_login(url: &str) -> Option<(&str, &str)> {
+fn split_login(url: &str, is_web: bool) -> Option<(&str, &str)> {
     let authority = &url[..url.find(['/', '?', '#']).unwrap_or(url.len())];
-    let at = authority.rfind('@').or_else(|| {
+    // A web address may have an `@` in its path. A database's does not.
+    let has_password = authority.split_once('@').is_some_and(|(login, _)| login.contains(':'));
+    let reach = if has_password && !is_web { url.split('?').next().unwrap_or(url) } else { authority };
+    let at = reach.rfind('@').or_else(|| {
         let (host, port) = authority.split_once(':')?;
         let is_port = port.bytes().all(|b| b.is_ascii_digit()) || port.contains(['$', '{', '<', '%']);
         url.find('@').filter(|_| !is_port && !host.contains(['[', '$', '{']))

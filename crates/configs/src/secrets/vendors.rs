@@ -1,5 +1,7 @@
 //! Credentials that their format gives away.
 
+use std::sync::LazyLock;
+
 use mcpassay_model::CredentialKind::{self, AccessToken, Placeholder, RandomLiteral, VendorKey};
 
 use super::Hit;
@@ -56,10 +58,23 @@ const FORMATS: &[(&[&str], Extra, usize, CredentialKind, &str)] = &[
 const JWT: &str = "JSON Web Token";
 const SHORTEST_TOKEN: usize = 19;
 
+/// For each first byte, the second bytes with which some prefix starts, as bits. Most words fail this at once.
+static OPENINGS: LazyLock<[u128; 256]> = LazyLock::new(|| {
+    let mut openings = [0; 256];
+    for prefix in FORMATS.iter().flat_map(|format| format.0).map(|prefix| prefix.as_bytes()) {
+        openings[usize::from(prefix[0])] |= 1 << prefix[1];
+    }
+    openings
+});
+
 pub fn find(text: &str, hits: &mut Vec<Hit>) {
     let bytes = text.as_bytes();
-    let mut at = 0;
+    let (openings, mut at) = (&*OPENINGS, 0);
     while at + SHORTEST_TOKEN <= bytes.len() {
+        if openings[usize::from(bytes[at])] >> (bytes[at + 1] & 0x7f) & 1 == 0 {
+            at += 1;
+            continue;
+        }
         let escaped = |back: usize, mark: u8| at >= back && bytes[at - back] == mark;
         let starts_word = at == 0 || !bytes[at - 1].is_ascii_alphanumeric() || escaped(3, b'%') || escaped(2, b'\\');
         match text.get(at..).filter(|_| starts_word).and_then(token_at) {
@@ -70,7 +85,9 @@ pub fn find(text: &str, hits: &mut Vec<Hit>) {
             None => at += 1,
         }
     }
-    private_key(text, hits);
+    if text.contains("-----") {
+        private_key(text, hits);
+    }
 }
 
 /// The token at the start of `text`, and its length. A long look-alike gives its length alone, to be skipped.

@@ -1,27 +1,19 @@
 //! The JSON report. These types are a public contract, kept apart from the internal ones.
 
-use mcpassay_checks::Check;
+use std::io::{self, Write};
+
+use mcpassay_checks::CHECKS;
 use mcpassay_model::{Acceptance, FileStatus, Finding, NotChecked, Problem, Region, Scope, ServerType, Severity};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::summary::{OUT_OF_SCOPE, Totals};
 use super::{Report, SCHEMA, ServerReport};
 
-/// A list that is made while it is written, so that a large report is never held twice.
-pub struct Lazy<F>(pub F);
-
-impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Lazy<F> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0())
-    }
-}
-
 #[derive(Serialize)]
-struct Document<'r, Servers> {
+struct Document<'r> {
     schema: u32,
     version: &'static str,
     files: Vec<File<'r>>,
-    servers: Servers,
     policy: Policy<'r>,
     summary: Summary<'r>,
 }
@@ -36,7 +28,7 @@ struct File<'r> {
 }
 
 #[derive(Serialize)]
-struct Server<'r, Findings> {
+struct Server<'r> {
     name: &'r str,
     client: &'r str,
     file: &'r str,
@@ -50,7 +42,6 @@ struct Server<'r, Findings> {
     url: Option<&'r str>,
     runs: &'r str,
     program: Option<&'r str>,
-    findings: Findings,
     not_checked: &'r [NotChecked],
 }
 
@@ -72,7 +63,7 @@ struct Location<'r> {
     column: u32,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Metadata<'r> {
     checklist_id: &'static str,
     advice: bool,
@@ -112,7 +103,41 @@ struct Summary<'r> {
     exit_code: u8,
 }
 
-pub fn document(report: &Report) -> impl Serialize {
+/// Writes the report server by server. Skips are most of its bytes, so their constant parts are written as they stand.
+pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    const SKIP: &[u8] = br#"","severity":"skip","message":"does not apply","remediation":"","metadata":{"checklist_id":"","advice":false},"receipts":[],"location":"#;
+    let mut buffer = Vec::new();
+    start_list(&mut buffer, &document(report), "servers")?;
+    for (at, entry) in report.servers.iter().enumerate() {
+        buffer.extend((at > 0).then_some(b','));
+        start_list(&mut buffer, &server(report, entry), "findings")?;
+        for raised in &entry.judgement.findings {
+            serde_json::to_writer(&mut buffer, &finding(raised, &report.files[raised.file].path))?;
+            buffer.push(b',');
+        }
+        let place = serde_json::to_vec(&location(&report.files[entry.file].path, entry.region))?;
+        for check in &entry.judgement.skipped {
+            [br#"{"check_id":""#, check.id.as_bytes(), SKIP, &place, b"},"]
+                .iter()
+                .for_each(|part| buffer.extend_from_slice(part));
+        }
+        buffer.pop_if(|last| *last == b',');
+        buffer.extend_from_slice(b"]}");
+        out.write_all(&buffer)?;
+        buffer.clear();
+    }
+    buffer.extend_from_slice(b"]}\n");
+    out.write_all(&buffer)
+}
+
+/// Writes an object without its closing brace, and opens a list as its last member.
+fn start_list(buffer: &mut Vec<u8>, object: &impl Serialize, key: &str) -> io::Result<()> {
+    serde_json::to_writer(&mut *buffer, object)?;
+    buffer.pop();
+    write!(buffer, ",\"{key}\":[")
+}
+
+fn document(report: &Report) -> Document<'_> {
     let files = report.files.iter().map(|it| File {
         path: &it.path,
         client: &it.client,
@@ -129,7 +154,7 @@ pub fn document(report: &Report) -> impl Serialize {
         schema: SCHEMA,
         version: env!("CARGO_PKG_VERSION"),
         files: files.collect(),
-        servers: Lazy(|| report.servers.iter().map(|it| server(report, it))),
+
         policy: Policy { files: &report.policies, remarks: remarks.collect() },
         summary: Summary {
             totals: report.totals(),
@@ -142,12 +167,8 @@ pub fn document(report: &Report) -> impl Serialize {
     }
 }
 
-fn server<'r>(report: &'r Report, server: &'r ServerReport) -> impl Serialize {
+fn server<'r>(report: &'r Report, server: &'r ServerReport) -> Server<'r> {
     let (file, judgement) = (&report.files[server.file], &server.judgement);
-    let findings = move || {
-        let raised = judgement.findings.iter().map(|it| finding(it, &report.files[it.file].path));
-        raised.chain(judgement.skipped.iter().map(move |check| skip(check, location(&file.path, server.region))))
-    };
     Server {
         name: &server.name,
         client: &file.client,
@@ -161,7 +182,7 @@ fn server<'r>(report: &'r Report, server: &'r ServerReport) -> impl Serialize {
         url: server.url.as_deref(),
         runs: &server.runs,
         program: server.program.as_deref(),
-        findings: Lazy(findings),
+
         not_checked: &judgement.not_checked,
     }
 }
@@ -171,7 +192,9 @@ fn location(file: &str, region: Region) -> Location<'_> {
 }
 
 fn finding<'r>(finding: &'r Finding, file: &'r str) -> JsonFinding<'r> {
-    let check = (finding.severity >= Severity::Medium).then(|| mcpassay_checks::find(finding.check_id)).flatten();
+    let check = (finding.severity >= Severity::Medium)
+        .then(|| CHECKS.iter().find(|check| check.id == finding.check_id))
+        .flatten();
     JsonFinding {
         check_id: finding.check_id,
         severity: finding.severity,
@@ -188,17 +211,5 @@ fn finding<'r>(finding: &'r Finding, file: &'r str) -> JsonFinding<'r> {
             accepted: finding.accepted.as_deref(),
         },
         receipts: &finding.receipts,
-    }
-}
-
-fn skip<'r>(check: &Check, location: Location<'r>) -> JsonFinding<'r> {
-    JsonFinding {
-        check_id: check.id,
-        severity: Severity::Skip,
-        message: "does not apply",
-        remediation: "",
-        location,
-        metadata: Metadata::default(),
-        receipts: &[],
     }
 }

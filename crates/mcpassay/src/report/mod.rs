@@ -181,7 +181,12 @@ pub fn short_path(path: &Path, machine: &Machine) -> String {
 pub fn write(view: &View<'_>, out: &mut Out, screen: Screen) -> io::Result<()> {
     match view.options.format() {
         Format::Text => text::write(view, out, screen),
-        Format::Json => crate::output::write_json(out, screen, &json::document(view.report)),
+        Format::Json if screen.is_terminal => {
+            let mut compact = Vec::new();
+            json::write(view.report, &mut compact)?;
+            crate::output::write_json(out, screen, &serde_json::from_slice::<serde_json::Value>(&compact)?)
+        }
+        Format::Json => json::write(view.report, out),
         Format::Sarif => crate::output::write_json(out, screen, &sarif::document(view)),
         Format::Markdown => markdown::write(view, out),
     }
