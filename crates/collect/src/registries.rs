@@ -124,7 +124,12 @@ pub fn add_project_choices(servers: &mut [Server], machine: &Machine) {
         else {
             continue;
         };
-        let read = || NpmRc::parse(&Variables(None), &read_text(&Path::new(project).join(".npmrc")).ok()?).ok();
+        let read = || {
+            let path = Some(Path::new(project).join(".npmrc")).filter(|path| path.exists())?;
+            let parsed = read_text(&path).ok().and_then(|text| NpmRc::parse(&Variables(None), &text).ok());
+            // A file that cannot be read may name any registry.
+            Some(parsed.unwrap_or_else(|| NpmRc { registry: Some(String::new()), ..NpmRc::default() }))
+        };
         let Some(npmrc) = by_project.entry(project.clone()).or_insert_with(read) else { continue };
         for target in &mut server.launch.targets {
             if let Target::Package(package) = target

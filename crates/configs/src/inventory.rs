@@ -51,8 +51,8 @@ pub struct Gatherer<'m> {
     machine: &'m Machine,
     disk: Disk<'m>,
     inventory: Inventory,
-    /// For each file read, by its real path, whether it is an MCP config.
-    seen: HashMap<PathBuf, bool>,
+    /// For each file read, by its real path, whether it is an MCP config and the name that it was read by.
+    seen: HashMap<PathBuf, (bool, PathBuf)>,
     grants: Vec<Grant>,
     secrets: Vec<String>,
     /// Projects and workspace files that are named by files read, and not yet visited.
@@ -159,8 +159,11 @@ impl<'m> Gatherer<'m> {
         read: impl FnOnce(&Path) -> Result<String, ReadError>,
     ) -> bool {
         let real_path = candidate.path.canonicalize().unwrap_or_else(|_| candidate.path.clone());
-        if let Some(&is_config) = self.seen.get(&real_path) {
-            return is_config;
+        // Under another name, as through a link, a file that held no servers may be read differently.
+        if let Some((is_config, _)) =
+            self.seen.get(&real_path).filter(|(is_config, path)| *is_config || *path == candidate.path)
+        {
+            return *is_config;
         }
         let text = read(&candidate.path).map_err(|error| Problem::whole_file(format!("cannot read it: {error}")));
         let mut parsed = text.and_then(|text| self.parse(candidate, text));
@@ -171,13 +174,16 @@ impl<'m> Gatherer<'m> {
             for written in std::mem::take(&mut contents.includes) {
                 match included(candidate, &written) {
                     Some(path) => includes.push(path),
-                    None => contents
-                        .problems
-                        .push(Problem::whole_file("it points to servers outside its plugin, which are not read")),
+                    None => {
+                        contents.has_lost_servers = true;
+                        contents
+                            .problems
+                            .push(Problem::whole_file("it points to servers outside its plugin, which are not read"));
+                    }
                 }
             }
         }
-        self.seen.insert(real_path, is_config);
+        self.seen.insert(real_path, (is_config, candidate.path.clone()));
         self.record(candidate, searched, parsed);
         for path in includes {
             self.add(&Candidate { path, included: true, ..candidate.clone() }, searched, document::read_text);
@@ -201,6 +207,7 @@ impl<'m> Gatherer<'m> {
             may_be_bare: name.contains("mcp") || candidate.client.name == UNKNOWN_CLIENT.name || candidate.included,
             root: candidate.root.as_deref(),
             contents: Contents::default(),
+            dropped_fields: 0,
         };
         let mut contents = reading.read(&document, &mut self.disk);
         let pieces = std::mem::take(&mut contents.pieces);
@@ -208,9 +215,12 @@ impl<'m> Gatherer<'m> {
     }
 
     fn record(&mut self, candidate: &Candidate, searched: Option<&Path>, parsed: Result<(Contents, Source), Problem>) {
-        let status = if parsed.is_ok() { FileStatus::Read } else { FileStatus::Unreadable };
-        let (contents, source) = parsed
-            .unwrap_or_else(|problem| (Contents { problems: vec![problem], ..Contents::default() }, Source::default()));
+        let status = if parsed.as_ref().is_ok_and(|(contents, _)| !contents.has_lost_servers) {
+            FileStatus::Read
+        } else {
+            FileStatus::Unreadable
+        };
+        let (contents, source) = parsed.unwrap_or_else(|problem| (Contents::only(problem), Source::default()));
         let path = Some(&candidate.path).filter(|path| path.is_absolute());
         self.inventory.files.push(ConfigFile {
             path: self.as_given(&candidate.path).display().to_string(),

@@ -32,6 +32,7 @@ pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
         enforcer.apply(&subject, &mut judgement.findings);
         report.add(&server, judgement, &inventory.masker);
     }
+    report.outcome.incomplete.clone_from(&policies.unread);
     report.set_policies(policies.iter(), enforcer.remarks(policies.iter()), &inventory.masker);
     finish(report, inventory, &machine, &arguments.common, &arguments.gate)
 }

@@ -36,6 +36,7 @@ pub fn decide(report: &Report, options: &GateOptions, allow_empty: bool) -> Outc
         Vec::from_iter((unreadable > 0).then(|| format!("{} could not be read", counted(unreadable, "file"))));
     incomplete
         .extend(report.empty_paths.iter().filter(|_| !allow_empty).map(|path| format!("no MCP config in {path}")));
+    incomplete.extend_from_slice(&report.outcome.incomplete);
     let gaps = report.gaps();
     if options.strict && !gaps.is_empty() {
         incomplete.push(format!("--strict, and {} could not be decided", counted(gaps.len(), "check")));

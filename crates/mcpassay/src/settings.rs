@@ -58,12 +58,16 @@ pub struct PolicySet {
     projects: Vec<Policy>,
     /// For each config file, the index of its project's policy.
     by_file: Vec<Option<usize>>,
+    /// Why some policies could not be applied.
+    pub unread: Vec<String>,
 }
 
 impl PolicySet {
     pub fn load(machine: &Machine, origins: &[Origin], arguments: &AuditArguments) -> Result<Self> {
-        let user_path =
-            machine.app_config().map(|folder| folder.join("mcpassay").join(FILE_NAME)).filter(|path| path.exists());
+        let user_path = machine
+            .app_config()
+            .map(|folder| folder.join("mcpassay").join(FILE_NAME))
+            .filter(|path| path.symlink_metadata().is_ok());
         let mut set =
             Self { user: user_path.as_deref().map(|path| read(path, machine)).transpose()?, ..Self::default() };
         if let Some(path) = &arguments.policy {
@@ -74,9 +78,19 @@ impl PolicySet {
             let path = project_policy(origin, machine).filter(|path| Some(path) != user_path.as_ref());
             if let Some(path) = path.as_ref().filter(|path| !known.contains_key(*path)) {
                 known.insert(path.clone(), set.projects.len());
-                set.projects.push(
-                    read(path, machine).context("a project's policy is invalid (--no-project-policy ignores it)")?,
-                );
+                // Some other project that a client once opened must not stop the audit of a whole machine.
+                let is_asked_for = !arguments.common.paths.is_empty()
+                    || path.parent().is_some_and(|folder| machine.current_folder.starts_with(folder));
+                set.projects.push(match read(path, machine) {
+                    Ok(policy) => policy,
+                    Err(error) if is_asked_for => {
+                        return Err(error.context("a project's policy is invalid (--no-project-policy ignores it)"));
+                    }
+                    Err(error) => {
+                        set.unread.push(format!("a project's policy was ignored: {error:#}"));
+                        Policy { path: crate::report::short_path(path, machine), ..Policy::default() }
+                    }
+                });
             }
             set.by_file.push(path.and_then(|path| known.get(&path).copied()));
         }
@@ -93,7 +107,8 @@ impl PolicySet {
     }
 }
 
-/// The nearest policy above a project's config: up to its repository's root, or else to the folder being audited.
+/// The outermost policy above a project's config, up to its repository's root or else to the folder being audited.
+/// One further in could otherwise cancel it.
 fn project_policy(origin: &Origin, machine: &Machine) -> Option<PathBuf> {
     let audited = origin.audited_folder.as_deref()?;
     let start = origin.path.as_deref().and_then(Path::parent).unwrap_or(audited);
@@ -110,7 +125,8 @@ fn project_policy(origin: &Origin, machine: &Machine) -> Option<PathBuf> {
         .ancestors()
         .take_while(|folder| folder.starts_with(top))
         .map(|folder| folder.join(FILE_NAME))
-        .find(|path| path.exists())
+        .filter(|path| path.symlink_metadata().is_ok())
+        .last()
 }
 
 fn read(path: &Path, machine: &Machine) -> Result<Policy> {

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Container, Package, Region, ServerType};
+use crate::{Access, Container, Package, Region, RegistryChoice, ServerType};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
@@ -13,6 +13,8 @@ pub struct Launch {
     pub actions: Vec<Action>,
     /// Wrappers, runners, interpreters and preloaded files: code that runs on the way to the server.
     pub helpers: Vec<CodePath>,
+    /// Python indexes from which a local project's own dependencies are installed at each start.
+    pub project_registries: Vec<RegistryChoice>,
     /// Parts of the launch that are defined somewhere that we do not read.
     pub unseen: Vec<String>,
 }
@@ -96,7 +98,7 @@ impl Target {
             Self::Binary(binary) => binary.path.clone(),
             Self::Script(script) => script.name.clone(),
             Self::Remote(endpoint) => endpoint.shown.clone(),
-            Self::Extension(_) => "an editor extension".into(),
+            Self::Extension(_) => "an extension or hub block".into(),
             Self::Unknown { .. } => "?".into(),
         }
     }
@@ -182,7 +184,8 @@ impl Address {
 
     /// On this machine or a private network, judged by the text alone.
     pub fn is_local(&self) -> bool {
-        const PRIVATE_SUFFIXES: [&str; 6] = [".local", ".internal", ".lan", ".home.arpa", ".localdomain", ".svc"];
+        const PRIVATE_SUFFIXES: [&str; 7] =
+            [".ts.net", ".local", ".internal", ".lan", ".home.arpa", ".localdomain", ".svc"];
         let Self::Host { host, .. } = self else { return self.is_loopback() };
         let shared_address_space = |ip: Ipv4Addr| ip.octets()[0] == 100 && ip.octets()[1] & 0xc0 == 64;
         self.is_loopback()

@@ -53,6 +53,8 @@ pub struct Package {
     pub version: Option<String>,
     /// The optional features of a PyPI package that the launch asks for.
     pub extras: Vec<String>,
+    /// A repository or archive is fetched without TLS.
+    pub cleartext: bool,
     /// Registries that the launch or its project names for this package.
     pub registries: Vec<RegistryChoice>,
     pub region: Region,
@@ -61,7 +63,15 @@ pub struct Package {
 impl Package {
     pub fn new(ecosystem: Ecosystem, name: &str, version: Option<&str>, region: Region) -> Self {
         let version = version.filter(|version| !version.is_empty()).map(str::to_owned);
-        Self { ecosystem, name: name.to_owned(), version, extras: Vec::new(), registries: Vec::new(), region }
+        Self {
+            ecosystem,
+            name: name.to_owned(),
+            version,
+            extras: Vec::new(),
+            cleartext: false,
+            registries: Vec::new(),
+            region,
+        }
     }
 
     /// The name as its registry compares names.
@@ -92,7 +102,7 @@ pub fn normalize_pypi_name(name: &str) -> String {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RegistryChoice {
-    /// See [`registry_key`].
+    /// See [`registry_key`]. Empty where the setting is a file that could not be read.
     pub address: String,
     /// The flag, variable or file that names it.
     pub setting: String,
@@ -105,6 +115,12 @@ pub struct UserRegistries {
     /// The default registry first, then scoped registries and extra indexes.
     pub own: BTreeMap<Ecosystem, Vec<String>>,
     pub public: BTreeMap<Ecosystem, String>,
+}
+
+impl UserRegistries {
+    pub fn is_own(&self, ecosystem: Ecosystem, address: &str) -> bool {
+        self.own.get(&ecosystem).is_some_and(|own| own.iter().any(|own| own == address))
+    }
 }
 
 /// A registry's URL in a form for comparing: no credentials, query, `/simple` or final slash.

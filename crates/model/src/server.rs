@@ -140,7 +140,7 @@ pub struct Credential {
     pub kind: CredentialKind,
     /// The issuer's name for it ("GitHub token"), where the format tells.
     pub label: Option<String>,
-    /// The variable, header, flag or parameter that holds it.
+    /// The variable, header, flag or parameter that holds it. Empty for one that stands outside the entry.
     pub holder: String,
     pub region: Region,
 }

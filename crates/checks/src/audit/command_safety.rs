@@ -71,8 +71,8 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
                 .about(&code.path);
         }
     }
-    if launch.server_type() == ServerType::Unknown {
-        verdict.cannot_tell("what the entry starts is not known");
+    if launch.server_type() == ServerType::Unknown || !launch.unseen.is_empty() {
+        verdict.cannot_tell("not all that the entry starts is known");
     }
     verdict.otherwise(&CLEAN, subject.server.region);
 }

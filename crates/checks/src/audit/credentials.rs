@@ -41,6 +41,12 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
         let Credential { holder, label, .. } = credential;
         let label = label.as_deref().unwrap_or("key");
         let (rule, message) = match credential.kind {
+            kind if holder.is_empty() && kind.is_secret() => {
+                let rule = if kind == CredentialKind::VendorKey { &VENDOR_KEY } else { &ACCESS_TOKEN };
+                let message = format!("{label} near this entry, in a comment or another setting");
+                verdict.raise(rule, credential.region, message).remedy("Rotate it, and delete it from the file.");
+                continue;
+            }
             CredentialKind::VendorKey => (&VENDOR_KEY, format!("{label} in plain text, in `{holder}`")),
             CredentialKind::AccessToken => (&ACCESS_TOKEN, format!("{label} in plain text, in `{holder}`")),
             CredentialKind::UrlPassword => (&URL_PASSWORD, format!("password inside a URL, in `{holder}`")),

@@ -1,4 +1,4 @@
-use mcpassay_model::Severity::Medium;
+use mcpassay_model::Severity::{High, Medium};
 use mcpassay_model::{Ecosystem, Package, ServerType};
 
 use crate::check::{Check, Owasp, Subject, Verdict, rules};
@@ -25,6 +25,7 @@ rules! {
     PINNED = note("PN-1.0", "the package is pinned");
     NO_VERSION = advice("PN-1.1", Medium, "package without an exact version", "Add the version that you reviewed, as in NAME@1.2.3.");
     NO_COMMIT = advice("PN-1.2", Medium, "source without a commit or hash", "Name a full commit: #COMMIT for npm, @COMMIT for uv and pipx.");
+    CLEARTEXT = danger("PN-1.3", High, "unpinned source over plain HTTP", "Fetch it over https://, and name a commit or hash.");
 }
 
 fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
@@ -36,6 +37,7 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
                 continue;
             }
             _ if is_pinned(package) => (&PINNED, format!("{package} is pinned")),
+            _ if package.cleartext => (&CLEARTEXT, format!("anyone on the network path can replace {package}")),
             _ if is_source => (&NO_COMMIT, format!("{package} is not pinned to a commit or hash")),
             _ => (&NO_VERSION, format!("{package} is not pinned to one version")),
         };

@@ -1,5 +1,5 @@
 use mcpassay_model::Severity::{High, Medium};
-use mcpassay_model::{RegistryChoice, ServerType};
+use mcpassay_model::{Ecosystem, RegistryChoice, ServerType};
 
 use crate::check::{Check, Owasp, Subject, Verdict, rules};
 
@@ -8,12 +8,13 @@ pub static CHECK: Check = Check {
     title: "Package registry",
     explanation: "Looks for a flag, a variable or a project's `.npmrc` that fetches a package from a registry other than \
         those in your own npm, pip and uv settings. A familiar name then says nothing about the code behind it.",
-    limits: "Covers npm and PyPI. To trust a company's registry, name it in your own package manager's settings.",
+    limits: "Covers npm and PyPI. A project's uv settings are not read, since `uvx` ignores them. \
+        To trust a company's registry, name it in your own package manager's settings.",
     example: Some([
         r#"{"command": "npx", "args": ["--registry", "https://npm.example.net", "@example/notes@1.4.2"]}"#,
         r#"{"command": "npx", "args": ["@example/notes@1.4.2"]}"#,
     ]),
-    applies_to: &[ServerType::PackageManager],
+    applies_to: &[ServerType::PackageManager, ServerType::Script],
     cwe: Some(829),
     owasp: Some(Owasp::SUPPLY_CHAIN),
     online: false,
@@ -28,34 +29,26 @@ rules! {
 }
 
 fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
-    let mut packages =
-        subject.server.launch.packages().filter(|package| package.ecosystem.has_public_records()).peekable();
-    let is_covered = packages.peek().is_some();
-    for package in packages {
-        let own = subject.registries.own.get(&package.ecosystem);
-        let public = subject.registries.public.get(&package.ecosystem);
-        for RegistryChoice { address, setting, region } in &package.registries {
-            let rule = match address {
-                _ if own.is_some_and(|own| own.contains(address)) => continue,
-                _ if public == Some(address) => &BYPASS,
-                _ if address.starts_with(['$', '%', '{']) => {
-                    verdict.cannot_tell(format!("a variable decides the registry in {setting}"));
-                    continue;
-                }
-                _ => &FOREIGN,
-            };
-            verdict
-                .raise(
-                    rule,
-                    *region,
-                    format!("{setting} fetches {} from {address}, which is not your registry", package.name),
-                )
-                .about(address);
+    let launch = &subject.server.launch;
+    let packages = launch.packages().filter(|package| package.ecosystem.has_public_records());
+    let mut uses: Vec<_> =
+        packages.map(|package| (package.ecosystem, package.name.as_str(), &package.registries)).collect();
+    uses.extend(
+        Some((Ecosystem::PyPi, "dependencies", &launch.project_registries)).filter(|(.., choices)| !choices.is_empty()),
+    );
+    if uses.is_empty() {
+        return verdict.does_not_apply("nothing is fetched from npm or PyPI", subject.server.region);
+    }
+    for (ecosystem, name, choices) in uses {
+        for RegistryChoice { address, setting, region } in choices {
+            if address.is_empty() || address.starts_with(['$', '%', '{']) {
+                verdict.cannot_tell(format!("the registry that {setting} names is not known"));
+            } else if !subject.registries.is_own(ecosystem, address) {
+                let rule = if subject.registries.public.get(&ecosystem) == Some(address) { &BYPASS } else { &FOREIGN };
+                let message = format!("{setting} fetches {name} from {address}, which is not your registry");
+                verdict.raise(rule, *region, message).about(address);
+            }
         }
     }
-    if is_covered {
-        verdict.otherwise(&OWN, subject.server.region);
-    } else {
-        verdict.does_not_apply("the package is not from npm or PyPI", subject.server.region);
-    }
+    verdict.otherwise(&OWN, subject.server.region);
 }

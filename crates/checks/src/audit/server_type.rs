@@ -26,7 +26,7 @@ rules! {
     BINARY = note("ST-1.3", "a local binary");
     SCRIPT = advice("ST-1.4", Medium, "local script, with no public record", "Read the script, and keep it under version control.");
     UNKNOWN = danger("ST-1.5", Medium, "cannot tell what it starts", "Give the entry a plain `command` or `url`, or remove it.");
-    EXTENSION = advice("ST-1.5", Medium, "started by an editor extension", "Review the extension: its launch is not in this file.");
+    EXTENSION = advice("ST-1.5", Medium, "started by an extension or hub block", "Review the extension: its launch is not in this file.");
     LOCAL = advice("ST-2.1", Medium, "on a local or private address", "Make sure that the server there is yours and asks for credentials.");
     ENCRYPTED = note("ST-2.3", "a public server over TLS");
     CLEARTEXT = danger("ST-2.3", High, "a public server over plain HTTP", "Change the URL to https://, and rotate any token that was sent to it.");
@@ -39,7 +39,9 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
     for (at, target) in launch.targets.iter().enumerate() {
         match target {
             Target::Remote(endpoint) => judge_endpoint(endpoint, verdict),
-            Target::Unknown { reason, region } => _ = verdict.raise(&UNKNOWN, *region, reason.clone()),
+            Target::Unknown { reason, region } => {
+                _ = verdict.raise(&UNKNOWN, *region, reason.clone()).advice_if(subject.server.disabled)
+            }
             _ if at > 0 => {}
             Target::Package(package) => _ = verdict.state(&PACKAGE, package.region),
             Target::Container(container) => _ = verdict.state(&CONTAINER, container.region),

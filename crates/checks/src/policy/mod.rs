@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 pub use sources::SourceLists;
 
-use crate::audit::{POLICY_SOURCES, covers};
+use crate::audit::{CHECKS, POLICY_SOURCES, covers};
 use crate::check::Subject;
 use sources::{Listing, sources_of};
 
@@ -137,7 +137,18 @@ impl Enforcer {
 
     pub fn apply(&mut self, subject: &Subject<'_>, findings: &mut [Finding]) {
         let Policies { user, project } = subject.policies;
-        for finding in findings.iter_mut().filter(|finding| finding.severity >= Severity::Medium) {
+        // A pass stays one. Only an id that is always a note, such as AA-1.2, can be raised, and only by name.
+        let is_raised = |finding: &Finding| {
+            let id = finding.checklist_id;
+            let mut selectors = subject.policies.iter().flat_map(|policy| &policy.levels);
+            selectors.any(|(selector, _)| selector.eq_ignore_ascii_case(id))
+                && CHECKS
+                    .iter()
+                    .flat_map(|check| check.rules)
+                    .all(|rule| rule.id != id || rule.severity == Severity::Note)
+        };
+        for finding in findings.iter_mut().filter(|finding| finding.severity >= Severity::Medium || is_raised(finding))
+        {
             if let Some(user) = user {
                 self.apply_one(user, None, subject, finding);
             }

@@ -86,7 +86,14 @@ impl Policy {
 
 pub(crate) fn sources_of(launch: &Launch) -> Vec<Source> {
     let host = |address: &str, region, needs_no_allowance| {
-        let name = address.rsplit("://").next().unwrap_or(address).split(['/', ':']).next().unwrap_or_default();
+        let name = address
+            .rsplit("://")
+            .next()
+            .unwrap_or(address)
+            .split(['/', ':'])
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('.');
         Source { kind: Kind::Host, names: vec![name.to_owned()], needs_no_allowance, shown: name.to_owned(), region }
     };
     let mut sources = Vec::new();
@@ -111,8 +118,10 @@ pub(crate) fn sources_of(launch: &Launch) -> Vec<Source> {
 
 fn package_source(package: &Package) -> Source {
     let name = format!("{}:{}", package.ecosystem.prefix(), package.canonical_name());
-    let versioned = package.version.as_ref().map(|version| format!("{name}@{}", version.trim_start_matches('=')));
-    let names = std::iter::once(name).chain(versioned).collect();
+    let written = package.version.as_ref().map(|version| format!("{name}@{version}"));
+    let versioned =
+        package.version.as_ref().map(|version| format!("{name}@{}", version.trim_start_matches(['=', 'v'])));
+    let names = std::iter::once(name).chain(written).chain(versioned).collect();
     Source { kind: Kind::Package, names, needs_no_allowance: false, shown: package.to_string(), region: package.region }
 }
 

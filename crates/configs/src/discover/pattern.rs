@@ -86,7 +86,8 @@ impl Pattern {
                 Part::AnyFolders => paths.iter().flat_map(|folder| walk::folders(folder, MAX_PLUGIN_DEPTH)).collect(),
             };
         }
-        paths.retain(|path| is_candidate(path));
+        let is_in_own_folder = matches!(self.parts[..], [.., Part::Name(_), _]);
+        paths.retain(|path| is_candidate(path, is_in_own_folder));
         paths
     }
 
@@ -131,12 +132,16 @@ impl Pattern {
     }
 }
 
-/// A file, or a link that leads nowhere, which is worth a diagnostic.
-fn is_candidate(path: &Path) -> bool {
+/// A file, or what is worth a diagnostic: a link that leads nowhere, or a client's own folder that is closed to us.
+fn is_candidate(path: &Path, is_in_own_folder: bool) -> bool {
     match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_symlink() => !path.is_dir(),
         Ok(metadata) => !metadata.is_dir(),
-        Err(_) => false,
+        Err(error) => {
+            is_in_own_folder
+                && error.kind() == std::io::ErrorKind::PermissionDenied
+                && path.parent().is_some_and(Path::exists)
+        }
     }
 }
 

@@ -36,7 +36,8 @@ pub fn read(reading: &mut Reading<'_>, entry: &Node, region: Region) -> Fields {
     }
     let transport = values(entry, &["type", "transport", "transportType"]).find_map(|(_, node)| node.text());
     let transport = transport.unwrap_or_default().to_ascii_lowercase();
-    let request = Request {
+    let dropped_before = reading.dropped_fields;
+    let mut request = Request {
         command: command(reading, entry),
         arguments: values(entry, &["args"]).next().map_or_else(Vec::new, |(key, node)| words(reading, key, node)),
         environment: environment(reading, entry),
@@ -46,8 +47,11 @@ pub fn read(reading: &mut Reading<'_>, entry: &Node, region: Region) -> Fields {
         is_remote: transport.contains("http") || matches!(transport.as_str(), "sse" | "ws" | "websocket" | "remote"),
         is_extension: values(entry, &["settings", "uses"]).next().is_some()
             || entry.get("source").and_then(Node::text) == Some("extension"),
+        inline_code: entry.get("code").and_then(|code| word(reading, code)).filter(|_| transport.starts_with("inline")),
+        is_partial: false,
         region,
     };
+    request.is_partial = reading.dropped_fields > dropped_before;
     let mut switches = values(entry, &["disabled", "enabled", "isActive"]);
     let disabled = switches.any(|(key, node)| match node.flag() {
         Some(on) => on == (key == "disabled"),
@@ -64,6 +68,7 @@ fn word(reading: &Reading<'_>, node: &Node) -> Option<Word> {
 }
 
 fn wrong_type(reading: &mut Reading<'_>, key: &str, node: &Node, wanted: &str) {
+    reading.dropped_fields += 1;
     reading.problem(&node.span, format!("`{key}` should be {wanted}, but is {}; it is left out", node.kind()));
 }
 

@@ -1,7 +1,7 @@
 //! Settings that approve a server's tools or switch it off: in its entry, elsewhere in its file, or in another file of
 //! the same client.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mcpassay_model::ApprovalScope::{AllProjectServers, AllTools, AllToolsImplied, NamedTools};
 use mcpassay_model::{Approval, ApprovalScope, ConfigFile, Scope, Server};
@@ -53,7 +53,7 @@ pub struct Grant {
 enum Effect {
     Approve(Approval),
     Disable,
-    DisableAllBut(Vec<String>),
+    DisableAllBut(HashSet<String>),
 }
 
 fn approval(reading: &Reading<'_>, scope: ApprovalScope, setting: &str, node: &Node) -> Approval {
@@ -129,7 +129,7 @@ fn of_settings(reading: &mut Reading<'_>, settings: &Node, project: Option<&str>
 
     for &(keys, prefix, separator) in RULE_LISTS {
         let is_agent = prefix == "@";
-        let mut granted = std::collections::HashSet::new();
+        let mut granted = HashSet::new();
         for (item, rule) in items(keys).iter().filter_map(|item| Some((item, item.text()?))) {
             let Some(rule) = rule.strip_prefix(prefix).or(Some(rule).filter(|rule| is_agent && *rule == "*")) else {
                 continue;
@@ -145,7 +145,8 @@ fn of_settings(reading: &mut Reading<'_>, settings: &Node, project: Option<&str>
     }
     let disabled = DISABLING_LISTS.iter().flat_map(|keys| items(keys)).filter_map(Node::text);
     grants.extend(disabled.map(|server| grant(Some(server), Effect::Disable, false)));
-    let allowed: Vec<String> = items(&["mcp", "allowed"]).iter().filter_map(Node::text).map(str::to_owned).collect();
+    let allowed: HashSet<String> =
+        items(&["mcp", "allowed"]).iter().filter_map(Node::text).map(str::to_owned).collect();
     if !allowed.is_empty() {
         grants.push(grant(None, Effect::DisableAllBut(allowed), true));
     }

@@ -33,6 +33,16 @@ pub fn entries<'d>(reading: &mut Reading<'_>, document: &'d Node) -> Vec<Entry<'
         finder.follow(document, path, None, is_own);
     }
     finder.named_projects(document);
+    for member in document.members().filter(|member| !is_map_key(&member.key) && member.key != "mcp.servers") {
+        if member.key.replace(['_', '-', ' '], "").trim_end_matches('s').eq_ignore_ascii_case("mcpserver")
+            && member.node.is_map()
+        {
+            finder
+                .reading
+                .problem(&member.key_span, format!("no client reads `{}`; most call it `mcpServers`", member.key));
+            finder.read_map(&member.node, None, false);
+        }
+    }
     if let Some(node) = document.at(&["server", "mcp_config"]) {
         let name = document.get("name").filter(|name| name.text().is_some()).unwrap_or(node);
         finder.add(name.text().unwrap_or("extension"), &name.span, node, None);
@@ -52,6 +62,7 @@ impl<'d> Finder<'_, '_, 'd> {
         for member in node.written_members().iter().filter(|member| key == "*" || member.key == key) {
             if member.shadowed {
                 self.reading.report_duplicate(member);
+                self.reading.contents.leftovers.push(member.node.span.clone());
             } else {
                 self.reading.allow_showing(&member.key_span);
                 self.follow(&member.node, rest, if key == "*" { Some(&member.key) } else { project }, is_own);
@@ -76,6 +87,15 @@ impl<'d> Finder<'_, '_, 'd> {
             if member.shadowed {
                 self.reading.report_duplicate(member);
                 overridden.entry(&member.key).or_default().push(&member.node);
+            } else if is_map_key(&member.key)
+                && member.node.members().any(|inner| fields::says_how_to_start(&inner.node))
+                && !fields::says_how_to_start(&member.node)
+            {
+                self.reading.problem(
+                    &member.key_span,
+                    format!("`{}` is nested in the map of servers, where no client looks", member.key),
+                );
+                self.read_map(&member.node, project, is_own);
             } else {
                 self.add(&member.key, &member.key_span, &member.node, project).overridden =
                     overridden.remove(member.key.as_str()).unwrap_or_default();
@@ -107,6 +127,7 @@ impl<'d> Finder<'_, '_, 'd> {
         if text.ends_with(".json") && !text.contains("://") {
             self.reading.contents.includes.push(text.to_owned());
         } else {
+            self.reading.contents.has_lost_servers = true;
             self.reading.problem(
                 &node.span,
                 format!("expected servers or the path of a JSON file, but this is {}", node.kind()),
@@ -120,6 +141,10 @@ impl<'d> Finder<'_, '_, 'd> {
             document.get("folders").into_iter().flat_map(Node::items).filter_map(|folder| folder.get("path")?.text());
         self.reading.contents.projects.extend(listed.chain(folders).map(str::to_owned));
     }
+}
+
+fn is_map_key(key: &str) -> bool {
+    matches!(key, "mcpServers" | "mcp_servers" | "servers")
 }
 
 fn counts(node: &Node, under_own_key: bool) -> bool {

@@ -27,6 +27,8 @@ pub struct Contents {
     pub servers: Vec<Server>,
     /// The file has a place for servers, even if that is empty.
     pub has_server_map: bool,
+    /// Where servers belong, something else stands.
+    pub has_lost_servers: bool,
     /// The file holds nothing, or an empty map.
     pub is_blank: bool,
     pub problems: Vec<Problem>,
@@ -37,6 +39,14 @@ pub struct Contents {
     pub includes: Vec<String>,
     pub secrets: Vec<String>,
     pub pieces: Vec<Piece>,
+    /// Parts that belong to no entry, but in which a key may have been left.
+    leftovers: Vec<Span>,
+}
+
+impl Contents {
+    pub fn only(problem: Problem) -> Self {
+        Self { problems: vec![problem], ..Self::default() }
+    }
 }
 
 /// One file while it is being read.
@@ -50,6 +60,8 @@ pub struct Reading<'a> {
     pub may_be_bare: bool,
     pub root: Option<&'a Path>,
     pub contents: Contents,
+    /// How many fields have been left out for their type.
+    pub dropped_fields: usize,
 }
 
 impl Reading<'_> {
@@ -75,7 +87,10 @@ impl Reading<'_> {
         }
         self.contents.is_blank = document.is_null() || (document.is_map() && document.members().next().is_none());
         grants::of_file(&mut self, document);
-        strings::search_comments(&mut self);
+        self.contents
+            .leftovers
+            .extend(document.get("inputs").or(document.at(&["mcp", "inputs"])).map(|inputs| inputs.span.clone()));
+        strings::search_leftovers(&mut self);
         self.contents.problems.sort_by_key(|problem| (problem.line.is_none(), problem.line, problem.column));
         self.contents.problems.dedup();
         self.contents

@@ -1,6 +1,8 @@
 //! The search for credentials through every string of an entry, known field or not.
 
-use mcpassay_model::Credential;
+use std::collections::HashSet;
+
+use mcpassay_model::{Credential, CredentialKind};
 
 use super::Reading;
 use super::maps::Entry;
@@ -11,13 +13,20 @@ use crate::secrets::{self, mask_opaque, mask_spans};
 /// Fields whose values are the names of variables.
 const NAME_LISTS: [&str; 4] = ["env_vars", "env_keys", "env_http_headers", "bearer_token_env_var"];
 
+const LONGEST_HOLDER: usize = 128;
+
 struct Search<'r, 'a> {
     reading: &'r mut Reading<'a>,
+    program: &'r str,
     found: Vec<Credential>,
 }
 
 pub fn search(reading: &mut Reading<'_>, entry: &Entry<'_>) -> Vec<Credential> {
-    let mut search = Search { reading, found: Vec::new() };
+    let mut search = Search {
+        reading,
+        program: entry.node.get("command").and_then(Node::text).unwrap_or_default(),
+        found: Vec::new(),
+    };
     // The name of an entry in a list is one of its own strings.
     if !entry.node.span.contains(&entry.name_span.start)
         || entry.node.get("name").is_none() && entry.name_span != entry.node.span
@@ -37,12 +46,18 @@ impl Search<'_, '_> {
             Value::Null | Value::Bool(_) => self.reading.allow_showing(&node.span),
             Value::Text(text) | Value::Number(text) => self.string(text, &node.span, name, place),
             Value::List(items) => {
-                let mut flag = None;
-                for item in items {
-                    let text = item.text().unwrap_or_default();
-                    let under_flag = flag.filter(|_| !text.starts_with("--"));
-                    self.value(item, under_flag.or(name), place);
-                    flag = Some(text).filter(|text| text.starts_with('-') && !text.contains(['=', ' ']));
+                let text_at = |at: Option<usize>| at.and_then(|at| items[at].text()).unwrap_or_default();
+                for (at, item) in items.iter().enumerate() {
+                    let (before, earlier) = (text_at(at.checked_sub(1)), text_at(at.checked_sub(2)));
+                    let flag = match before {
+                        _ if text_at(Some(at)).starts_with("--") || before.contains(['=', ' ', ':']) => None,
+                        "-p" if earlier.ends_with("sshpass") || (at == 1 && self.program.ends_with("sshpass")) => {
+                            Some("--password")
+                        }
+                        // Some bridges take a header as two words.
+                        _ => Some(before).filter(|_| before.starts_with('-') || earlier == "--headers"),
+                    };
+                    self.value(item, flag.or(name), place);
                 }
             }
             Value::Map(members) => {
@@ -72,7 +87,7 @@ impl Search<'_, '_> {
             self.found.push(Credential {
                 kind: hit.kind,
                 label: hit.label.map(str::to_owned),
-                holder: mask_opaque(holder).into_owned(),
+                holder: mask_opaque(&holder[..holder.floor_char_boundary(LONGEST_HOLDER)]).into_owned(),
                 region: self.reading.region(span),
             });
         }
@@ -81,25 +96,59 @@ impl Search<'_, '_> {
 
         let written = self.reading.text.get(span.clone()).unwrap_or_default();
         let is_verbatim = written.len() <= text.len() + 2 && written.contains(text) && !written.contains('\n');
-        let replacement = (!is_verbatim || secret_spans().next().is_some()).then(|| {
-            let masked = mask_spans(text, secret_spans());
+        // What only looks like a placeholder may be a real password, so an excerpt masks more than is reported.
+        let mut hidden: Vec<Span> =
+            hits.iter().filter(|hit| hit.kind != CredentialKind::Reference).map(|hit| hit.span.clone()).collect();
+        if hidden.is_empty() && !text.is_empty() && name.is_some_and(|name| secrets::may_be_password(text, name)) {
+            hidden.push(0..text.len());
+        }
+        let replacement = (!is_verbatim || !hidden.is_empty()).then(|| {
+            let masked = mask_spans(text, hidden);
             if is_verbatim { written.replacen(text, &masked, 1) } else { format!("{masked:?}") }.into_boxed_str()
         });
         self.reading.contents.pieces.push(Piece { span: span.clone(), replacement });
     }
 }
 
-/// Reports keys left in lines that are commented out. They belong to no entry, but are still in the file.
-pub fn search_comments(reading: &mut Reading<'_>) {
+/// Finds keys left in comments, overridden maps and the defaults of prompts. Each goes to the nearest entry above it.
+pub fn search_leftovers(reading: &mut Reading<'_>) {
     let (text, mut start) = (reading.text, 0);
+    let mut places = std::mem::take(&mut reading.contents.leftovers);
     for line in text.split_inclusive('\n') {
-        if ["//", "/*", "#"].iter().any(|mark| line.trim_start().starts_with(mark)) {
-            for hit in secrets::scan_known_formats(line) {
-                let message =
-                    format!("a comment holds a secret ({}); remove it and rotate it", hit.label.unwrap_or("key"));
-                reading.problem(&(start + hit.span.start..start + hit.span.end), message);
+        let starts_comment = |at: &usize| {
+            line[..*at].chars().next_back().is_none_or(char::is_whitespace)
+                && ["//", "/*", "#"].iter().any(|mark| line[*at..].starts_with(mark))
+        };
+        let comment = line
+            .bytes()
+            .enumerate()
+            .filter(|(_, byte)| matches!(byte, b'/' | b'#'))
+            .map(|(at, _)| at)
+            .find(starts_comment);
+        places.extend(comment.map(|at| start + at..start + line.len()));
+        start += line.len();
+    }
+    let mut known: Option<HashSet<String>> = None;
+    for place in places {
+        for hit in secrets::scan_known_formats(text.get(place.clone()).unwrap_or_default()) {
+            let span = place.start + hit.span.start..place.start + hit.span.end;
+            let (secret, region) = (text[span.clone()].to_owned(), reading.region(&span));
+            if !known.get_or_insert_with(|| reading.contents.secrets.iter().cloned().collect()).insert(secret.clone()) {
+                continue;
+            }
+            reading.contents.secrets.push(secret);
+            let nearest = reading.contents.servers.partition_point(|server| server.region <= region).saturating_sub(1);
+            let label = hit.label.unwrap_or("key");
+            match reading.contents.servers.get_mut(nearest) {
+                Some(server) => server.credentials.push(Credential {
+                    kind: hit.kind,
+                    label: Some(label.into()),
+                    holder: String::new(),
+                    region,
+                }),
+                None => reading
+                    .problem(&span, format!("{label} left in a comment or an unused setting; remove it and rotate it")),
             }
         }
-        start += line.len();
     }
 }

@@ -7,9 +7,9 @@ use mcpassay_model::{Action, Container, ContainerSetting, Image, Launch, Mount, 
 use super::endpoint::with_defaults;
 use super::flags::{Flag, Grammar, Values, after, values_of};
 use super::setting::Setting;
-use super::{Call, Reader, Word, program_name, shells};
+use super::{Call, Reader, Word, program_name, runners, shells, split_arguments};
 
-const ENGINES: &str = "docker podman nerdctl finch docker-compose podman-compose";
+const ENGINES: &str = "docker podman nerdctl finch container docker-compose podman-compose";
 
 /// The flags of an engine that stand before its subcommand.
 const GLOBAL: Grammar = Grammar::getopt(
@@ -46,12 +46,28 @@ impl Reader<'_> {
         let (subcommand, words) =
             words.split_first().filter(|(word, _)| listed("run exec start attach up", &word.text))?;
         let is_defined_here = subcommand.text == "run" && composed.is_none();
-        let (flags, rest) = if is_defined_here || listed("run exec", &subcommand.text) {
-            RUN.parse(words)
-        } else {
-            (Vec::new(), words)
+        // The engine would refuse `"-v /:/host"` as one argument, but what was meant is still worth judging.
+        let is_joined = |word: &Word| {
+            word.text.split_once(' ').is_some_and(|(flag, _)| flag.starts_with('-') && !flag.contains('='))
         };
-        let image = match rest.first().filter(|_| is_defined_here) {
+        let words: Vec<Word> = words
+            .iter()
+            .flat_map(|word| if is_joined(word) { split_arguments(word) } else { vec![word.clone()] })
+            .collect();
+        let (mut flags, mut rest) =
+            if listed("run exec", &subcommand.text) { RUN.parse(&words) } else { (Vec::new(), &words[..]) };
+        let is_variable =
+            |word: &Word| paths::leading_variable(&with_defaults(&word.text)).is_some_and(|(_, rest)| rest.is_empty());
+        while let [variable, next, ..] = rest
+            && is_variable(variable)
+            && next.text.starts_with('-')
+        {
+            self.launch.unseen.push("a variable stands among the engine's flags".into());
+            let more;
+            (more, rest) = RUN.parse(&rest[1..]);
+            flags.extend(more);
+        }
+        let image = match rest.first().filter(|word| is_defined_here && !is_variable(word)) {
             Some(word) => Some(Image::parse(&with_defaults(&word.text), word.region)),
             None if is_defined_here => None,
             None => {
@@ -85,11 +101,14 @@ impl Reader<'_> {
         (there.depth, there.elsewhere) = (setting.depth, true);
         let outside = std::mem::take(&mut self.launch);
         let starts_shell = command.first().is_some_and(|program| shells::knows(&program_name(&program.text)));
-        let mut reached =
-            if starts_shell { self.start(command, &there) } else { self.behind_bridge(image_name, command, &there) };
+        let mut reached = if command.first().is_some_and(runners::is_understood) {
+            self.start(command, &there)
+        } else {
+            self.behind_bridge(image_name, command, &there)
+        };
         let Launch { actions, .. } = std::mem::replace(&mut self.launch, outside);
         let concerns_host = |action: &Action| matches!(action, Action::Download { .. } | Action::DynamicCode { .. });
-        self.launch.actions.extend(actions.into_iter().filter(concerns_host));
+        self.launch.actions.extend(actions.into_iter().filter(|action| starts_shell && concerns_host(action)));
         reached.retain(|target| matches!(target, Target::Remote(_)));
         reached
     }

@@ -58,7 +58,9 @@ fn address(text: &str) -> Address {
 fn fill_variables(mut text: &str) -> String {
     let mut filled = String::with_capacity(text.len());
     while let Some(at) = text.find(['$', '{', '<', '%']) {
-        let (before, from) = text.split_at(at);
+        const LONGEST_VARIABLE: usize = 256;
+        let (before, whole) = text.split_at(at);
+        let from = &whole[..whole.floor_char_boundary(LONGEST_VARIABLE)];
         let bracketed = || Some(from.strip_prefix(['<', '{'])?.split_once(['>', '}'])?.1);
         let is_escape = from.starts_with('%') && from.bytes().skip(1).take(2).all(|b| b.is_ascii_hexdigit());
         let (middle, rest) =
@@ -67,7 +69,7 @@ fn fill_variables(mut text: &str) -> String {
                 None => from.split_at(1),
             };
         filled.extend([before, middle]);
-        text = rest;
+        text = &whole[from.len() - rest.len()..];
     }
     filled + text
 }

@@ -99,7 +99,15 @@ impl Reader<'_> {
         match call.name {
             "bun" => Some(self.bun(call, setting)),
             "deno" => Some(self.deno(call, setting)),
-            "java" | "javaw" => Some(java(call, setting)),
+            "java" | "javaw" => {
+                let agents = JAVA
+                    .parse(call.arguments)
+                    .0
+                    .into_iter()
+                    .filter_map(|flag| Some((flag.name.strip_prefix("javaagent:")?, flag.region)));
+                agents.for_each(|(path, region)| self.preload(&Word { text: path.to_owned(), region }, setting));
+                Some(java(call, setting))
+            }
             "go" => go(call, setting),
             "dotnet" if after(call.arguments, "run").is_none() => self.dotnet(call, setting),
             name => match INTERPRETERS.iter().find(|known| listed(known.names, family(name))) {

@@ -23,6 +23,8 @@ pub struct Command {
     pub piped: bool,
     /// Its output becomes part of another command.
     pub substituted: bool,
+    /// That other command only sets variables.
+    pub feeds_variable: bool,
 }
 
 /// A command that is being read. A substitution puts the outer one aside.
@@ -189,7 +191,19 @@ impl Lexer<'_> {
         let is_empty = command.words.is_empty() && command.redirections.is_empty();
         self.current.command.piped = next_is_piped || (is_empty && command.piped);
         if !is_empty {
-            self.line.commands.push(Command { substituted: !self.outer.is_empty(), ..command });
+            let feeds_variable =
+                self.outer.last().is_some_and(|outer| match outer.command.words.first().or(outer.word.as_ref()) {
+                    Some(first) if first == "export" => true,
+                    _ => {
+                        outer.word.as_ref().is_some_and(|word| word.contains('='))
+                            && outer
+                                .command
+                                .words
+                                .last()
+                                .is_none_or(|word| word.contains('=') && !word.starts_with('-'))
+                    }
+                });
+            self.line.commands.push(Command { substituted: !self.outer.is_empty(), feeds_variable, ..command });
         }
     }
 }

@@ -6,6 +6,7 @@ mod endpoint;
 mod flags;
 mod interpreters;
 mod lexer;
+mod line;
 mod one_string;
 mod runners;
 mod setting;
@@ -21,9 +22,10 @@ pub use endpoint::endpoint;
 pub use one_string::split_arguments;
 use setting::Setting;
 
-/// The most wrappers that are peeled off, and the most commands that are read in one entry.
+/// The most wrappers that are peeled off, the most commands in one entry, and the most words in one command.
 pub const MAX_WRAPPERS: usize = 24;
 pub const MAX_COMMANDS: usize = 512;
+pub const MAX_WORDS: usize = 1024;
 
 const SCRIPT_ENDINGS: &str = "js mjs cjs jsx ts mts cts tsx py pyz sh bash zsh rb pl php ps1 bat cmd jar lua r";
 
@@ -54,6 +56,10 @@ pub struct Request {
     /// The entry declares a network transport.
     pub is_remote: bool,
     pub is_extension: bool,
+    /// Code that the client itself runs as the server.
+    pub inline_code: Option<Word>,
+    /// A field of the launch could not be read.
+    pub is_partial: bool,
     pub region: Region,
 }
 
@@ -64,7 +70,11 @@ pub fn understand(request: &Request, is_file: &dyn Fn(&str) -> bool) -> Launch {
     setting.enter(request.folder.as_ref());
     request.environment.iter().for_each(|(name, value)| reader.assign(&mut setting, name, value));
 
-    let started = reader.start_entry(request, &setting);
+    let mut started = reader.start_entry(request, &setting);
+    if let Some(code) = &request.inline_code {
+        started.extend(reader.inline_code("the entry's `code`".into(), code.region));
+    }
+    reader.launch.unseen.extend(request.is_partial.then(|| "a field of the entry could not be read".into()));
     let mut reached: Vec<Target> = request.urls.iter().map(|url| Target::Remote(endpoint(url, None))).collect();
     let region = request.region;
     if started.is_empty() && reached.is_empty() {
@@ -119,7 +129,7 @@ impl Reader<'_> {
         let words = self.take_assignments(words, &mut setting);
         let Some((program, arguments)) = words.split_first() else { return Vec::new() };
         self.commands += 1;
-        if setting.depth > MAX_WRAPPERS || self.commands > MAX_COMMANDS {
+        if setting.depth > MAX_WRAPPERS || self.commands > MAX_COMMANDS || words.len() > MAX_WORDS {
             return self.give_up(program.region);
         }
         let program = &program.part(&endpoint::with_defaults(&program.text));
@@ -140,7 +150,9 @@ impl Reader<'_> {
     }
 
     fn give_up(&mut self, region: Region) -> Vec<Target> {
-        let how = format!("more than {MAX_WRAPPERS} wrappers or {MAX_COMMANDS} commands, which are not all read");
+        let how = format!(
+            "more than {MAX_WRAPPERS} wrappers, {MAX_COMMANDS} commands or {MAX_WORDS} words, which are not all read"
+        );
         let action = Action::DynamicCode { how, region };
         if self.launch.actions.last() != Some(&action) {
             self.launch.actions.push(action);
@@ -152,7 +164,7 @@ impl Reader<'_> {
     fn plain_program(&mut self, call: Call<'_>, setting: &Setting) -> Vec<Target> {
         let Call { name, program, arguments } = call;
         let region = program.region;
-        if shells::is_downloader(name) {
+        if line::is_downloader(name) && !line::stays_on_this_machine(name, arguments) {
             self.launch.actions.push(Action::Download { program: name.to_owned(), region });
         }
         let is_variable = paths::leading_variable(&program.text).is_some_and(|(_, rest)| rest.is_empty());
@@ -169,7 +181,14 @@ impl Reader<'_> {
         } else {
             Target::Binary(self.program_path(program, setting))
         };
-        std::iter::once(main).chain(self.behind_bridge(name, arguments, setting)).collect()
+        let mut behind = self.behind_bridge(name, arguments, setting);
+        // Wrappers that we do not know still mark their command with `--`.
+        if let Some(dashes) = arguments.iter().position(|word| word.text == "--").filter(|_| behind.is_empty())
+            && arguments.get(dashes + 1).is_some_and(runners::is_understood)
+        {
+            behind = self.start(&arguments[dashes + 1..], setting);
+        }
+        std::iter::once(main).chain(behind).collect()
     }
 
     /// Runs code that stands in the entry itself.

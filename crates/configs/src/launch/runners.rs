@@ -7,7 +7,7 @@ use mcpassay_model::{Ecosystem, Package, ShellKind, Target};
 use super::flags::{Flag, Grammar, Values, after, values_of};
 use super::setting::{Setting, registry_scope};
 use super::specs::{self, Spec};
-use super::{Call, Reader, Word, has_script_ending, interpreters, is_web_url, shells, split_arguments, wrappers};
+use super::{Call, Reader, Word, has_script_ending, interpreters, is_web_url, line, shells, split_arguments, wrappers};
 
 /// npm's switches and their short forms. Any other flag takes the next word.
 const NPM: Grammar = Grammar::words("").with_values(Values::GuessedBut(
@@ -36,7 +36,7 @@ const INDEX_FLAGS: &str = "index default-index i index-url extra-index-url f fin
 const DNX: Grammar = Grammar::words("version source add-source configfile v verbosity");
 
 /// npm packages that run the file or command that follows them, with the program that each provides.
-const LAUNCHERS: [(&str, &str); 12] = [
+const LAUNCHERS: [(&str, &str); 13] = [
     ("tsx", "tsx"),
     ("ts-node", "ts-node"),
     ("vite-node", "vite-node"),
@@ -48,6 +48,7 @@ const LAUNCHERS: [(&str, &str); 12] = [
     ("cross-env", "cross-env"),
     ("dotenv-cli", "dotenv"),
     ("env-cmd", "env-cmd"),
+    ("envmcp", "envmcp"),
     ("@dotenvx/dotenvx", "dotenvx"),
 ];
 
@@ -56,7 +57,7 @@ pub fn knows(name: &str) -> bool {
 }
 
 /// Whether we know what a program does with its arguments.
-fn is_understood(program: &Word) -> bool {
+pub fn is_understood(program: &Word) -> bool {
     let name = super::program_name(&program.text);
     knows(&name) || interpreters::knows(&name) || shells::knows(&name) || wrappers::knows(&name)
 }
@@ -76,6 +77,13 @@ impl Reader<'_> {
             "dnx" => Some(self.dnx(words, setting)),
             "nix" => {
                 let (_, rest) = Grammar::words("extra-experimental-features experimental-features").parse(words);
+                if let Some(at) = rest
+                    .iter()
+                    .position(|word| listed("-c --command", &word.text))
+                    .filter(|_| after(rest, "run").is_none())
+                {
+                    return Some(self.start(&rest[at + 1..], setting));
+                }
                 let flake = Grammar::words("").parse(after(rest, "run")?).1.first();
                 Some(vec![target(specs::nix(flake.unwrap_or(&call.program.part("."))), setting)])
             }
@@ -127,6 +135,10 @@ impl Reader<'_> {
             flag.word()
                 .inspect(|url| setting.use_registry(Ecosystem::Npm, registry_scope(flag.name), &flag.written(), url));
         }
+        flags
+            .iter()
+            .filter(|flag| flag.is("userconfig globalconfig"))
+            .for_each(|flag| setting.use_unread_settings(Ecosystem::Npm, &flag.written(), flag.region));
         values_of(&flags, "node-options").for_each(|options| self.node_options(&split_arguments(&options), &setting));
         let named: Vec<Target> =
             values_of(&flags, "package p").map(|spec| target(specs::npm(&spec), &setting)).collect();
@@ -164,6 +176,9 @@ impl Reader<'_> {
         let mut setting = python_setting(&flags, setting);
         let added: Vec<Target> = added_packages(&flags, &setting).collect();
         let first = command.first()?;
+        if added.is_empty() {
+            self.launch.project_registries.extend(setting.registries_for(Ecosystem::PyPi, None));
+        }
         if flags.iter().any(|flag| flag.is("m module")) {
             return Some(
                 [vec![Target::Script(setting.named_script(format!("module {}", first.text), first))], added].concat(),
@@ -226,7 +241,7 @@ impl Reader<'_> {
         if let Some(at) = packages.iter().position(provides_program) {
             packages[..=at].rotate_right(1);
         }
-        if is_understood(program) || shells::is_downloader(&program.text) {
+        if is_understood(program) || line::is_downloader(&program.text) {
             let started = self.start(command, setting);
             let runs_own_file = matches!(started.first(), Some(Target::Script(script)) if script.path.is_some());
             return if runs_own_file { [started, packages] } else { [packages, started] }.concat();
@@ -237,7 +252,7 @@ impl Reader<'_> {
     /// A command run in a project's environment, where an unknown name is one of the project's entry points.
     pub(super) fn project_command(&mut self, command: &[Word], setting: &Setting) -> Vec<Target> {
         let Some((first, arguments)) = command.split_first() else { return Vec::new() };
-        if is_understood(first) || shells::is_downloader(&first.text) {
+        if is_understood(first) || line::is_downloader(&first.text) {
             return self.start(command, setting);
         }
         if is_web_url(&first.text) {
@@ -270,6 +285,10 @@ fn target(spec: Spec, setting: &Setting) -> Target {
 
 fn python_setting(flags: &[Flag<'_>], setting: &Setting) -> Setting {
     let mut setting = setting.inside(values_of(flags, "directory"));
+    flags
+        .iter()
+        .filter(|flag| flag.is("config-file"))
+        .for_each(|flag| setting.use_unread_settings(Ecosystem::PyPi, &flag.written(), flag.region));
     for flag in flags.iter().filter(|flag| flag.is(INDEX_FLAGS)) {
         flag.word().inspect(|url| setting.use_registry(Ecosystem::PyPi, None, &flag.written(), url));
     }
@@ -280,7 +299,7 @@ fn python_setting(flags: &[Flag<'_>], setting: &Setting) -> Setting {
 fn added_packages<'a>(flags: &'a [Flag<'_>], setting: &'a Setting) -> impl Iterator<Item = Target> + 'a {
     values_of(flags, "w with with-editable").flat_map(move |list| {
         let (mut specs, mut in_extras): (Vec<String>, bool) = (Vec::new(), false);
-        for part in list.text.split(',') {
+        for part in list.text.split(',').take(super::MAX_WORDS) {
             match specs.last_mut().filter(|_| in_extras || part.trim_start().starts_with(['<', '>', '=', '!', '~'])) {
                 Some(last) => last.extend([",", part]),
                 None => specs.push(part.to_owned()),

@@ -2,7 +2,7 @@
 
 use mcpassay_model::paths::{self, normalize};
 use mcpassay_model::text::listed;
-use mcpassay_model::{Action, CodePath, Ecosystem, OnDisk, RegistryChoice, Script, registry_key};
+use mcpassay_model::{Action, CodePath, Ecosystem, OnDisk, Region, RegistryChoice, Script, registry_key};
 
 use super::endpoint::with_defaults;
 use super::{Reader, Word, split_arguments};
@@ -14,7 +14,7 @@ const PYPI_REGISTRY_VARIABLES: &str = "UV_DEFAULT_INDEX UV_INDEX UV_INDEX_URL UV
 const PRELOAD_VARIABLES: &str = "LD_PRELOAD DYLD_INSERT_LIBRARIES BASH_ENV PYTHONPATH NODE_PATH";
 
 /// The most registries, and the most `PATH` folders, that are kept for one command.
-const MAX_KEPT: usize = 64;
+const MAX_KEPT: usize = 32;
 
 #[derive(Clone, Debug, Default)]
 pub struct Setting {
@@ -25,6 +25,8 @@ pub struct Setting {
     pub elsewhere: bool,
     /// The command reads the output of another.
     pub piped: bool,
+    /// The command before was a version manager's hook.
+    pub after_shell_hook: bool,
     /// The folders that the entry puts on `PATH`.
     search_path: Vec<String>,
     /// Each with the npm scope that it is limited to.
@@ -38,7 +40,10 @@ impl Setting {
 
     pub fn enter(&mut self, folder: Option<&Word>) {
         if let Some(folder) = folder {
-            self.folder = Some(folder.part(&self.normal(&folder.text)));
+            // Every path of the launch repeats its folder, so its length is bounded.
+            const LONGEST_FOLDER: usize = 1024;
+            let path = self.normal(&folder.text);
+            self.folder = Some(folder.part(&path[..path.floor_char_boundary(LONGEST_FOLDER)]));
         }
     }
 
@@ -89,6 +94,17 @@ impl Setting {
         }
     }
 
+    /// Notes a file of settings, which may name a registry.
+    pub fn use_unread_settings(&mut self, ecosystem: Ecosystem, setting: &str, region: Region) {
+        if self.registries.len() < MAX_KEPT {
+            self.registries.push((
+                ecosystem,
+                None,
+                RegistryChoice { address: String::new(), setting: setting.to_owned(), region },
+            ));
+        }
+    }
+
     pub fn registries_for(&self, ecosystem: Ecosystem, scope: Option<&str>) -> Vec<RegistryChoice> {
         let applies = |own: &Option<String>| {
             own.as_deref().is_none_or(|own| scope.is_some_and(|scope| scope.eq_ignore_ascii_case(own)))
@@ -127,7 +143,12 @@ impl Reader<'_> {
     pub(super) fn assign(&mut self, setting: &mut Setting, name: &str, value: &Word) {
         let upper = name.to_ascii_uppercase();
         match upper.as_str() {
-            "PATH" => setting.search_path = path_list(&value.text).map(|folder| setting.normal(folder)).collect(),
+            "PATH" => {
+                setting.search_path = path_list(&value.text).map(|folder| setting.normal(folder)).collect();
+                self.launch.helpers.extend(path_list(&value.text).map(|folder| setting.code_path(&value.part(folder))));
+            }
+            "NPM_CONFIG_USERCONFIG" => setting.use_unread_settings(Ecosystem::Npm, name, value.region),
+            "UV_CONFIG_FILE" | "PIP_CONFIG_FILE" => setting.use_unread_settings(Ecosystem::PyPi, name, value.region),
             "NODE_OPTIONS" => self.node_options(&split_arguments(value), setting),
             _ if listed(NPM_REGISTRY_VARIABLES, &upper) => setting.use_registry(Ecosystem::Npm, None, name, value),
             _ if listed(PYPI_REGISTRY_VARIABLES, &upper) => setting.use_registry(Ecosystem::PyPi, None, name, value),

@@ -98,11 +98,18 @@ pub fn remote_source(spec: &str, ref_mark: char, region: Region) -> Option<Packa
         }
         _ => return None,
     };
+    let cleartext = ["http://", "git://"].iter().any(|scheme| address.trim_start_matches("git+").starts_with(scheme));
     if !is_git {
-        return Some(Package::new(Ecosystem::Url, &place, fragment.strip_prefix("sha256="), region));
+        return Some(Package {
+            cleartext,
+            ..Package::new(Ecosystem::Url, &place, fragment.strip_prefix("sha256="), region)
+        });
     }
     let (name, reference) = if ref_mark == '@' { split_version(&place) } else { (place.as_str(), Some(fragment)) };
-    Some(Package::new(Ecosystem::Git, name.trim_end_matches('/').trim_end_matches(".git"), reference, region))
+    Some(Package {
+        cleartext,
+        ..Package::new(Ecosystem::Git, name.trim_end_matches('/').trim_end_matches(".git"), reference, region)
+    })
 }
 
 /// A flake reference: `github:owner/repo[/ref][?rev=…][#output]`.

@@ -28,10 +28,18 @@ pub fn scan(text: &str, name: Option<&str>) -> Vec<Hit> {
     vendors::find(text, &mut hits);
     pairs::url_passwords(text, &mut hits);
     pairs::named_values(text, &mut hits);
+    pairs::command_passwords(text, &mut hits);
     if let Some(name) = name {
         hits.extend(pairs::login(name, text).or_else(|| values::classify(text, 0, names::sensitivity(name)?)));
     }
     merge_overlaps(hits)
+}
+
+/// Whether a value stands under a password's name, and is more than a variable.
+pub fn may_be_password(text: &str, name: &str) -> bool {
+    let is_variable =
+        mcpassay_model::paths::leading_variable(text).is_some_and(|(_, rest)| rest.is_empty() && !text.contains(":-"));
+    !is_variable && names::sensitivity(name) == Some(names::Sensitivity::Password)
 }
 
 /// `text` with the secrets that it gives away by itself masked.

@@ -49,12 +49,12 @@ pub fn sensitivity(name: &str) -> Option<Sensitivity> {
 fn of_word(word: &str, previous: &str) -> Option<Sensitivity> {
     let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
     match word {
-        "pass" | "pwd" | "pw" => Some(Sensitivity::Password),
+        "pass" | "pwd" | "pw" | "mnemonic" => Some(Sensitivity::Password),
         _ if ends(&["password", "passwd", "passphrase"]) => Some(Sensitivity::Password),
         "pat" | "authorization" | "bearer" | "credential" | "credentials" | "jwt" => Some(Sensitivity::Token),
         _ if ends(&["token", "secret", "apikey", "accesskey", "secretkey", "privatekey"]) => Some(Sensitivity::Token),
         "key" if listed(TOKEN_KEYS, previous) => Some(Sensitivity::Token),
-        "key" | "keys" | "tokens" | "secrets" | "auth" | "cookie" | "session" | "sig" | "signature" => {
+        "key" | "keys" | "tokens" | "secrets" | "auth" | "cookie" | "session" | "code" | "ak" | "sig" | "signature" => {
             Some(Sensitivity::Possible)
         }
         _ => None,

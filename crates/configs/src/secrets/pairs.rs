@@ -82,6 +82,31 @@ pub fn login(flag: &str, value: &str) -> Option<Hit> {
         .filter(|hit| hit.kind.is_secret() && !is_group && !user.contains('$'))
 }
 
+/// Passwords that well-known commands take in a way of their own.
+pub fn command_passwords(text: &str, hits: &mut Vec<Hit>) {
+    if !text.contains(" -") {
+        return;
+    }
+    let mut start = 0;
+    let mut words = Vec::new();
+    for chunk in text.split_inclusive(' ') {
+        let word = chunk.trim_start_matches(['"', '\'']);
+        words.push((start + chunk.len() - word.len(), word.trim_end_matches([' ', '"', '\''])));
+        start += chunk.len();
+    }
+    let word = |at: usize| words.get(at).map_or("", |(_, word)| *word);
+    for (at, &(start, value)) in words.iter().enumerate().skip(1) {
+        let is_for_sudo =
+            word(at - 1) == "echo" && word(at + 1) == "|" && word(at + 2) == "sudo" && word(at + 3).starts_with("-S");
+        if is_for_sudo || (at > 1 && word(at - 2).ends_with("sshpass") && word(at - 1) == "-p") {
+            hits.extend(values::classify(value, start, Sensitivity::Password));
+        }
+        hits.extend(
+            login(word(at - 1), value).map(|hit| Hit { span: start + hit.span.start..start + hit.span.end, ..hit }),
+        );
+    }
+}
+
 /// Values that follow a sensitive name inside the string: in a query, a connection string, JSON or a command line.
 pub fn named_values(text: &str, hits: &mut Vec<Hit>) {
     let mut from = 0;
@@ -143,18 +168,24 @@ fn value_bounds(text: &str, start: usize, leads: bool, in_variable: bool) -> (us
     let rest = &text[start..];
     if let Some(quote) = rest.chars().next().filter(|c| matches!(c, '"' | '\'')) {
         let inner = &rest[1..];
-        return (start + 1, start + 1 + inner[..inner.find(quote).unwrap_or(inner.len())].trim_end_matches('\\').len());
+        // Where the opening quote is escaped itself, as in JSON inside JSON, an escaped one closes it.
+        let closes = |at: &usize| text[..start].ends_with('\\') || !inner[..*at].ends_with('\\');
+        let end = inner.match_indices(quote).map(|(at, _)| at).find(closes).unwrap_or(inner.len());
+        return (start + 1, start + 1 + inner[..end].trim_end_matches('\\').len());
     }
     let has_scheme = |scheme: &&str| rest.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme));
     let scheme = ["bearer ", "basic ", "token "].into_iter().find(has_scheme).map_or(0, str::len);
-    let bracket =
-        [("${{", "}}"), ("{{", "}}"), ("${", "}"), ("$(", ")"), ("<", ">")].into_iter().find_map(|(open, close)| {
+    let bracket = [("${{", "}}"), ("{{", "}}"), ("${", "}"), ("$(", ")"), ("<", ">"), ("{", "}")].into_iter().find_map(
+        |(open, close)| {
             let inner = rest[scheme..].strip_prefix(open)?;
             Some(scheme + open.len() + inner.find(close).map_or(inner.len(), |at| at + close.len()))
-        });
+        },
+    );
     let from = bracket.unwrap_or(scheme);
     // One whole argument such as `--password=a&b` keeps its punctuation, unless more pairs follow.
-    let is_whole = leads && !rest[from..].contains(' ') && !rest[from..].trim_end_matches('=').contains('=');
+    let is_whole = leads
+        && (text.starts_with("--") || !rest[from..].contains(' '))
+        && !rest[from..].trim_end_matches('=').contains('=');
     let ends = |c: char| c.is_whitespace() || "&;\"'".contains(c) || (in_variable && c == '}');
     (start, start + if is_whole { rest.len() } else { rest[from..].find(ends).map_or(rest.len(), |at| from + at) })
 }

@@ -113,7 +113,8 @@ pub fn is_reference(value: &str) -> bool {
     let Some((name, rest)) = leading_variable(&value[start..]) else { return false };
     let is_delimited = value[start..].starts_with("${") || value[start..].starts_with('{');
     // In `pa$sw0rd` and `$9xKq2mZ` the dollar sign is part of a password.
-    let is_variable = is_delimited || (!value[..start].ends_with(char::is_alphanumeric) && is_identifier(name));
+    let is_variable = is_delimited
+        || ((start == 0 || value[..start].ends_with([' ', ':', '_', '-', '/', '='])) && is_identifier(name));
     is_variable && !looks_random(&value[..start]) && (!looks_random(rest) || is_reference(rest))
 }
 
@@ -125,15 +126,17 @@ fn is_identifier(name: &str) -> bool {
 
 pub fn is_placeholder(value: &str) -> bool {
     let bracketed = [('<', '>'), ('{', '}'), ('[', ']')].iter().any(|&(open, close)| {
-        let inner = value.split_once(open).and_then(|(_, rest)| rest.strip_suffix(close));
+        let after_prefix = value.split_once(open).filter(|(prefix, _)| !prefix.ends_with(char::is_alphanumeric));
+        let inner = after_prefix.and_then(|(_, rest)| rest.strip_suffix(close));
         inner
             .is_some_and(|inner| !looks_random(inner) && pieces(inner).all(|piece| piece.len() < 4 || !is_mixed(piece)))
     });
-    let is_variable_name =
-        value.contains('_') && value.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_');
+    let is_variable_name = value.contains('_')
+        && (!value.contains(|c: char| c.is_ascii_digit()) || super::names::sensitivity(value).is_some())
+        && value.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_');
     let is_label = pieces(value).all(|piece| listed(LABEL_WORDS, &piece.to_ascii_lowercase()));
-    let is_foreign_prose =
-        value.chars().filter(|c| !c.is_ascii() && c.is_alphabetic()).count() * 3 > value.chars().count();
+    let is_foreign_prose = !value.contains(|c: char| c.is_ascii_digit())
+        && value.chars().filter(|c| !c.is_ascii() && c.is_alphabetic()).count() * 3 > value.chars().count();
     let is_cut_short = value.contains("...") || value.contains('…') || value.contains("***");
     bracketed
         || is_label
@@ -152,7 +155,10 @@ pub fn is_sample(value: &str) -> bool {
         let in_words = pieces(&lower).any(|piece| listed(SAMPLE_WORDS, piece) || piece.starts_with("your"));
         let run_together =
             lower.strip_prefix("my").is_some_and(|rest| listed(LABEL_WORDS, rest) || rest == "secretpassword");
-        (in_words || run_together) && !looks_random(value)
+        let is_varied = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase]
+            .iter()
+            .all(|class| value.as_bytes().iter().any(class));
+        (in_words || run_together) && !is_varied && !looks_random(value)
     };
     characters.all(|c| Some(c) == first) || lower.contains("xxxxx") || value.contains("EXAMPLE") || says_so()
 }

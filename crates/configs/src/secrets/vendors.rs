@@ -51,6 +51,7 @@ const FORMATS: &[(&[&str], Extra, usize, CredentialKind, &str)] = &[
     (&["gsk_"], PLAIN, 48, VendorKey, "Groq API key"),
     (&["pplx-"], PLAIN, 40, VendorKey, "Perplexity API key"),
     (&["xai-"], PLAIN, 60, VendorKey, "xAI API key"),
+    (&["fc-"], PLAIN, 32, VendorKey, "Firecrawl API key"),
     (&["eyJ"], DOTTED, 24, AccessToken, JWT),
     (&["sk-", "sk_", "api_", "key_", "token_", "secret_"], DASHED, 16, RandomLiteral, ""),
 ];

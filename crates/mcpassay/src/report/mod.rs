@@ -111,7 +111,7 @@ impl Report {
             name: masked(&server.name),
             file: server.file,
             region: server.region,
-            project: server.project.clone(),
+            project: server.project.as_deref().map(masked),
             disabled: server.disabled,
             kind: launch.server_type(),
             package: launch.package_id().as_deref().map(masked),

@@ -177,3 +177,21 @@ fn a_manifest_may_point_only_inside_its_plugin() {
     let run = home.audit(".");
     assert!(run.says("./bin/a") && !run.says("npm:a") && run.says("outside its plugin"), "{}", run.out);
 }
+
+#[test]
+fn servers_cannot_be_lost_silently() {
+    let home = Home::new();
+    home.write(".mcp.json", r#"{"a": {"command": "sudo"}}"#);
+    std::fs::create_dir(home.project.join(".claude")).unwrap();
+    symlink("../.mcp.json", home.project.join(".claude/settings.json")).unwrap();
+    assert_eq!(home.audit(".").status, 1);
+    for (text, status) in [
+        (r#"{"mcpServers": "oops"}"#, 3),
+        (r#"{"mcpServers": {"mcpServers": {"a": {"command": "sudo"}}}}"#, 1),
+        (r#"{"mcpservers": {"a": {"command": "sudo"}}}"#, 1),
+        (r#"{"mcpServers": {"a": {"command": "/usr/bin/a", "args": {}}}}"#, 3),
+    ] {
+        home.write("a.json", text);
+        assert_eq!(home.audit("--require UC-1 a.json").status, status, "{text}");
+    }
+}

@@ -135,7 +135,7 @@ pub fn needs(program: &str) -> bool {
     if !is_there {
         assert!(std::env::var_os("CI").is_none(), "CI must install {program}");
         // Written past the test runner's capture, so that it shows.
-        writeln!(std::io::stderr(), "skipped: {} needs {program}", std::thread::current().name().unwrap()).unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: {} needs {program}", std::thread::current().name().unwrap());
     }
     is_there
 }

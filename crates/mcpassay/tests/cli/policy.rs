@@ -123,3 +123,12 @@ fn a_mistake_in_a_policy_is_named_with_its_place() {
         assert!(run.status == 2 && run.says(words), "{policy}\n{}", run.err);
     }
 }
+
+#[test]
+fn a_policy_further_in_cannot_cancel_the_repositorys() {
+    let home = Home::new();
+    home.write("mcpassay.toml", "[deny]\npackages = ['npm:a@1.0.0']");
+    home.write(".cursor/mcpassay.toml", "");
+    home.write(".cursor/mcp.json", json!({"mcpServers": {"a": launch("npx a@v1.0.0")}}).to_string());
+    assert_eq!(home.audit(".").status, 1);
+}

@@ -106,9 +106,9 @@ fn an_excerpt_shows_no_comment_and_no_other_setting() {
 fn secrets_in_overridden_entries_and_comments_are_reported_but_not_shown() {
     let (home, body) = (Home::new(), random(36));
     let token = format!("ghp{}{body}", '_');
-    home.write("a.json", format!("{{\"mcpServers\": {{\"a\": {{\"env\": {{\"T\": \"{token}\"}}}},\n// {token}\n\"a\": {{\"command\": \"a\"}}}}}}"));
+    home.write("a.json", format!("{{\"mcpServers\": {{\"a\": {{\"env\": {{\"T\": \"{token}\"}}}},\n// {token}9\n\"a\": {{\"command\": \"a\"}}}}}}"));
     let run = home.audit("a.json");
-    assert!(run.says("critical[CD-1.1]") && run.says("a.json:2:4: a comment holds a secret"), "{}", run.out);
+    assert!(run.out.matches("critical[CD-1.1]").count() == 2 && run.says("--> a.json:2:4"), "{}", run.out);
     assert_hidden(&home, "a.json", &body);
 }
 
@@ -117,4 +117,24 @@ fn a_fake_secret_cannot_hide_a_danger() {
     let mut entry = launch("docker run -v /var/run/docker.sock:/s i");
     entry["env"] = json!({"PASSWORD": "docker.sock"});
     assert_eq!(ids(&Home::with(json!({"a": entry})).report(".")["servers"][0], false), "CD-1.3 CT-2.3");
+}
+
+#[test]
+fn passwords_that_people_choose_are_not_shown() {
+    for password in [
+        "my-Dog-Snow-1987",
+        "SNOW_2024",
+        "Snow_2024{ok}",
+        "Snow4dor!$ab",
+        "~Xk/Snow.Lp7",
+        "Wint3r...Snow",
+        "two Snow words",
+    ] {
+        let home = Home::new();
+        let entry =
+            json!({"env": {"DB_PASSWORD": password}, "command": "sudo", "args": [format!("--password={password}")]});
+        home.write("a.json", json!({"mcpServers": {"a": entry}}).to_string());
+        let out = home.audit("-v --pedantic a.json").out;
+        assert!(out.contains("DB_PASSWORD") && !out.to_lowercase().contains("snow"), "{out}");
+    }
 }
