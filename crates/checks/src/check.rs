@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 
+use jiff::Timestamp;
+use mcpassay_model::records::Records;
 use mcpassay_model::{ConfigFile, Finding, NotChecked, Region, Server, ServerType, Severity, UserRegistries};
 
 use crate::policy::Policies;
+use crate::preflight::Draft;
 
 #[derive(Debug)]
 pub struct Check {
@@ -16,6 +19,7 @@ pub struct Check {
     pub limits: &'static str,
     /// An entry that it reports, and the same entry put right.
     pub example: Option<[&'static str; 2]>,
+    /// Empty for a check on a `server.json`.
     pub applies_to: &'static [ServerType],
     pub cwe: Option<u32>,
     pub owasp: Option<Owasp>,
@@ -84,13 +88,17 @@ impl Owasp {
     pub const SHADOW_SERVERS: Self = Self { id: "MCP09:2025", title: "shadow MCP servers" };
 }
 
-/// All that the checks may know of one configured server.
+/// All that the checks may know of one server.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub server: &'a Server,
     pub file: &'a ConfigFile,
     pub registries: &'a UserRegistries,
     pub policies: Policies<'a>,
+    pub records: &'a Records,
+    pub now: Timestamp,
+    /// The author's own `server.json`, where that is what is being checked.
+    pub draft: Option<&'a Draft>,
 }
 
 /// Collects what one check says.

@@ -2,8 +2,16 @@
 
 mod audit;
 mod check;
+mod lookalike;
+mod lookups;
 mod places;
 pub mod policy;
+pub mod preflight;
+pub mod record_checks;
 
-pub use audit::{CHECKS, Judgement, find, judge};
+pub use audit::{Judgement, all_checks, find, judge, judge_published};
 pub use check::{Check, Owasp, Rule, Subject};
+
+/// The version of everything that turns facts and receipts into a report. Raise it with any change to a check, a
+/// message, or the questions that a collector asks: a bundle can be recomputed only by the method that made it.
+pub const METHOD_VERSION: u32 = 1;

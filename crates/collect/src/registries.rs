@@ -1,14 +1,110 @@
 //! Which package registries this user has chosen, and which a project points to.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use deno_npmrc::NpmRc;
 use mcpassay_configs::Machine;
 use mcpassay_configs::document::read_text;
 use mcpassay_model::{Ecosystem, RegistryChoice, Server, Target, UserRegistries, registry_key};
+use percent_encoding::percent_decode_str;
 use url::Url;
+
+use crate::{Credentials, npm, pypi};
+
+/// The registries in the user's settings, without their credentials.
+pub struct Chosen {
+    pub npm: Url,
+    pub npm_scopes: BTreeMap<String, Url>,
+    pub pypi: Url,
+    pub pypi_extras: Vec<Url>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the address of {0} in your settings is not an http:// or https:// URL")]
+pub struct BadAddress(pub &'static str);
+
+/// Reads a service's address, moving a login in it to `credentials`.
+pub fn address(service: &'static str, text: &str, credentials: &mut Credentials) -> Result<Url, BadAddress> {
+    let mut url = Url::parse(text.trim())
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or(BadAddress(service))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        let login: Vec<u8> =
+            percent_decode_str(&format!("{}:{}", url.username(), url.password().unwrap_or_default())).collect();
+        credentials.add(
+            service,
+            &url[url::Position::BeforeHost..url::Position::AfterPort],
+            format!("Basic {}", STANDARD.encode(login)),
+        );
+        let _ = (url.set_username(""), url.set_password(None));
+    }
+    Ok(url)
+}
+
+/// Our own settings (`own_npm`, `own_pypi`), then the user's package managers', then the public registries.
+pub fn choose(
+    machine: &Machine,
+    own_npm: Option<&str>,
+    own_pypi: Option<&str>,
+    credentials: &mut Credentials,
+) -> Result<Chosen, BadAddress> {
+    let npmrc = user_npmrc(machine);
+    for (prefix, login) in &npmrc.registry_configs {
+        let password = login.password.as_ref().and_then(|encoded| STANDARD.decode(encoded).ok());
+        let pair = login
+            .username
+            .as_ref()
+            .zip(password)
+            .map(|(name, password)| STANDARD.encode([name.as_bytes(), b":", &password].concat()));
+        let basic = login.auth.clone().or(pair).map(|encoded| format!("Basic {encoded}"));
+        if let Some(authorization) = login.auth_token.as_ref().map(|token| format!("Bearer {token}")).or(basic) {
+            credentials.add(npm::SERVICE, prefix, authorization);
+        }
+    }
+    let npm = own_npm
+        .map(str::to_owned)
+        .or_else(|| first_variable(machine, &["NPM_CONFIG_REGISTRY", "npm_config_registry"]))
+        .or(npmrc.registry);
+    let simple = |base: &str| format!("{}/simple", base.trim_end_matches('/').trim_end_matches("/simple"));
+    let (default_index, extra_indexes) = python(machine);
+    let pypi = own_pypi.map(simple).or(default_index).unwrap_or_else(|| simple(&public_registry(Ecosystem::PyPi)));
+    let scopes =
+        npmrc.scope_registries.into_iter().map(|(scope, url)| Ok((scope, address(npm::SERVICE, &url, credentials)?)));
+    Ok(Chosen {
+        npm_scopes: scopes.collect::<Result<_, _>>()?,
+        npm: address(npm::SERVICE, &npm.unwrap_or_else(|| public_registry(Ecosystem::Npm)), credentials)?,
+        pypi: address(pypi::SERVICE, &pypi, credentials)?,
+        // An index may also be a local folder, which has no records.
+        pypi_extras: extra_indexes.iter().filter_map(|url| address(pypi::SERVICE, url, credentials).ok()).collect(),
+    })
+}
+
+/// The registries that a launch may name without that being a finding.
+pub fn of_user(services: &crate::Services) -> UserRegistries {
+    let npm: Vec<&Url> = std::iter::once(&services.npm).chain(services.npm_scopes.values()).collect();
+    let pypi: Vec<&Url> = std::iter::once(&services.pypi).chain(&services.pypi_extras).collect();
+    let mut registries = UserRegistries::default();
+    for (ecosystem, own) in [(Ecosystem::Npm, npm), (Ecosystem::PyPi, pypi)] {
+        registries.own.insert(ecosystem, own.iter().map(|url| registry_key(url.as_str())).collect());
+        registries.public.insert(ecosystem, public_registry(ecosystem));
+    }
+    registries
+}
+
+pub(crate) fn is_public(ecosystem: Ecosystem, url: &Url) -> bool {
+    url.origin().ascii_serialization() == public_registry(ecosystem)
+}
+
+fn user_npmrc(machine: &Machine) -> NpmRc {
+    let path = first_variable(machine, &["NPM_CONFIG_USERCONFIG", "npm_config_userconfig"]).map(PathBuf::from);
+    let text = path.or_else(|| machine.in_home(".npmrc")).and_then(|path| read_text(&path).ok());
+    text.and_then(|text| NpmRc::parse(&Variables(Some(machine)), &text).ok()).unwrap_or_default()
+}
 
 /// The variables that an `.npmrc` may expand.
 struct Variables<'a>(Option<&'a Machine>);
@@ -30,31 +126,9 @@ fn first_variable(machine: &Machine, names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| machine.variable(name)).map(str::to_owned)
 }
 
-/// Our own settings, then the user's package manager's, then the public registry.
-pub fn of_user(machine: &Machine) -> UserRegistries {
-    let mut registries = UserRegistries::default();
-    for (ecosystem, (default, others)) in [(Ecosystem::Npm, npm(machine)), (Ecosystem::PyPi, python(machine))] {
-        let public = public_registry(ecosystem);
-        let own = std::iter::once(default.unwrap_or_else(|| public.clone())).chain(others);
-        registries.own.insert(ecosystem, own.map(|url| registry_key(&url)).collect());
-        registries.public.insert(ecosystem, public);
-    }
-    registries
-}
-
-fn npm(machine: &Machine) -> (Option<String>, Vec<String>) {
-    let path = first_variable(machine, &["NPM_CONFIG_USERCONFIG", "npm_config_userconfig"]).map(PathBuf::from);
-    let text = path.or_else(|| machine.in_home(".npmrc")).and_then(|path| read_text(&path).ok());
-    let npmrc = text.and_then(|text| NpmRc::parse(&Variables(Some(machine)), &text).ok()).unwrap_or_default();
-    let default = first_variable(machine, &["MCPASSAY_NPM_URL", "NPM_CONFIG_REGISTRY", "npm_config_registry"]);
-    (default.or(npmrc.registry), npmrc.scope_registries.into_values().collect())
-}
-
+/// The default index and the extra ones, from uv's and pip's variables and files.
 fn python(machine: &Machine) -> (Option<String>, Vec<String>) {
-    let mut defaults = Vec::from_iter(first_variable(
-        machine,
-        &["MCPASSAY_PYPI_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"],
-    ));
+    let mut defaults = Vec::from_iter(first_variable(machine, &["UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"]));
     let mut others: Vec<String> = ["UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"]
         .iter()
         .filter_map(|name| first_variable(machine, &[name]))

@@ -16,4 +16,4 @@ mod secrets;
 pub use excerpt::{Excerpt, Source};
 pub use inventory::{Gatherer, Inventory, InventoryError, Origin, STANDARD_INPUT};
 pub use machine::{Machine, Os};
-pub use secrets::{MASK, Masker, mask_opaque};
+pub use secrets::{MASK, Masker, mask_opaque, without_secrets};

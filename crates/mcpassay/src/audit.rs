@@ -1,40 +1,38 @@
-//! `audit` and `list`: gather the configs, judge them, and report.
+//! `audit` and `list`: gather the configs, have them judged, and report.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use mcpassay_checks::policy::Enforcer;
-use mcpassay_checks::{Judgement, Subject};
+use mcpassay_checks::Judgement;
 use mcpassay_collect::registries;
 use mcpassay_configs::{Gatherer, Inventory, Machine};
 
-use crate::cli::{AuditArguments, Format, GateOptions, ListArguments};
-use crate::gate::{self, Exit};
+use crate::assess::{Asked, Inputs, assess};
+use crate::cli::{AuditArguments, Format, GateOptions, ListArguments, OutputOptions};
+use crate::gate::{self, Exit, Gate};
+use crate::lookup::Lookups;
 use crate::report::{self, Report, View};
-use crate::settings::PolicySet;
+use crate::settings::{PolicySet, Settings};
 
 pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
     let machine = Machine::current().context("cannot find the current folder")?;
-    let mut inventory = gather(&machine, &arguments.common)?;
-    let policies = PolicySet::load(&machine, &inventory.origins, arguments)?;
-    let registries = registries::of_user(&machine);
+    let (common, settings) = (&arguments.common, Settings::load(&machine, &arguments.lookup)?);
+    let mut inventory = gather(&machine, common)?;
     registries::add_project_choices(&mut inventory.servers, &machine);
-
-    let mut enforcer = Enforcer::new(Timestamp::now().to_zoned(TimeZone::UTC).date());
-    let mut report = Report::new(&inventory, true);
-    for server in std::mem::take(&mut inventory.servers) {
-        let file = &inventory.files[server.file];
-        let subject =
-            Subject { server: &server, file, registries: &registries, policies: policies.for_file(server.file) };
-        let mut judgement = mcpassay_checks::judge(&subject);
-        enforcer.apply(&subject, &mut judgement.findings);
-        report.add(&server, judgement, &inventory.masker);
-    }
-    report.outcome.incomplete.clone_from(&policies.unread);
-    report.set_policies(policies.iter(), enforcer.remarks(policies.iter()), &inventory.masker);
-    finish(report, inventory, &machine, &arguments.common, &arguments.gate)
+    let lookups = Lookups::new(&settings, common.offline, common.output.quiet)?;
+    let inputs = Inputs {
+        clock: Timestamp::now(),
+        services: settings.services,
+        gate: Gate::new(&arguments.gate, common.allow_empty),
+        policies: PolicySet::load(settings.policy, &machine, &inventory.origins, arguments)?,
+        asked: Asked::Audit {
+            files: std::mem::take(&mut inventory.files),
+            servers: std::mem::take(&mut inventory.servers),
+            empty_paths: std::mem::take(&mut inventory.empty_paths),
+        },
+    };
+    conclude(inputs, &lookups, inventory, &machine, &common.output, arguments.lookup.bundle.as_deref())
 }
 
 pub fn list(arguments: &ListArguments) -> Result<Exit> {
@@ -43,9 +41,17 @@ pub fn list(arguments: &ListArguments) -> Result<Exit> {
     }
     let machine = Machine::current().context("cannot find the current folder")?;
     let inventory = gather(&machine, arguments)?;
-    let mut report = Report::new(&inventory, false);
-    inventory.servers.iter().for_each(|server| report.add(server, Judgement::default(), &inventory.masker));
-    finish(report, inventory, &machine, arguments, &GateOptions::default())
+    protect_inputs(&inventory, &[arguments.output.output.as_deref()])?;
+    let mut report = Report::new(&inventory.files, &inventory.empty_paths, &inventory.masker);
+    inventory.servers.iter().for_each(|server| _ = report.add(server, Judgement::default(), &inventory.masker));
+    report.outcome = gate::decide(&report, &Gate::new(&GateOptions::default(), arguments.allow_empty));
+    show(&View {
+        report: &report,
+        inventory: &inventory,
+        machine: &machine,
+        options: &arguments.output,
+        pedantic: false,
+    })
 }
 
 fn gather(machine: &Machine, arguments: &ListArguments) -> Result<Inventory> {
@@ -60,32 +66,48 @@ fn gather(machine: &Machine, arguments: &ListArguments) -> Result<Inventory> {
             gatherer.add_path(path)?;
         }
     }
-    let inventory = gatherer.finish()?;
-    if let Some(output) = arguments.output.output.as_ref().and_then(|path| path.canonicalize().ok())
-        && inventory
+    Ok(gatherer.finish()?)
+}
+
+fn protect_inputs(inventory: &Inventory, outputs: &[Option<&Path>]) -> Result<()> {
+    for output in outputs.iter().flatten().filter_map(|path| path.canonicalize().ok()) {
+        if inventory
             .origins
             .iter()
             .filter_map(|origin| origin.path.as_ref()?.canonicalize().ok())
             .any(|path| path == output)
-    {
-        bail!("--output would overwrite the config {}", output.display());
+        {
+            bail!("the output would overwrite the config {}", output.display());
+        }
     }
-    Ok(inventory)
+    Ok(())
 }
 
-fn finish(
-    mut report: Report,
+/// Assesses the inputs, and writes the report and the bundle.
+pub fn conclude(
+    inputs: Inputs,
+    lookups: &Lookups,
     inventory: Inventory,
     machine: &Machine,
-    arguments: &ListArguments,
-    gate: &GateOptions,
+    options: &OutputOptions,
+    bundle: Option<&Path>,
 ) -> Result<Exit> {
-    report.outcome = gate::decide(&report, gate, arguments.allow_empty);
-    let options = &arguments.output;
-    let view = View { report: &report, inventory: &inventory, machine, options, pedantic: gate.pedantic };
-    crate::output::deliver(options.output.as_deref(), |out, screen| report::write(&view, out, screen))?;
-    let exit = report.outcome.exit;
+    protect_inputs(&inventory, &[options.output.as_deref(), bundle])?;
+    let assessment = assess(&inputs, lookups, &inventory.masker)?;
+    let exit = show(&View {
+        report: &assessment.report,
+        inventory: &inventory,
+        machine,
+        options,
+        pedantic: inputs.gate.pedantic,
+    })?;
+    bundle.map(|path| crate::bundle::write(path, &inputs, &assessment, &inventory.masker)).transpose()?;
     // The process is about to end, and freeing a large report piece by piece takes a tenth of its time.
-    std::mem::forget((report, inventory));
+    std::mem::forget((assessment, inventory, inputs));
     Ok(exit)
+}
+
+fn show(view: &View<'_>) -> Result<Exit> {
+    crate::output::deliver(view.options.output.as_deref(), |out, screen| report::write(view, out, screen))?;
+    Ok(view.report.outcome.exit)
 }

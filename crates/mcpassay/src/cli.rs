@@ -1,8 +1,10 @@
 //! Commands and flags.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use ipnet::IpNet;
 use mcpassay_checks::Check;
 use mcpassay_model::Severity;
 
@@ -11,7 +13,8 @@ Exit status:
   0  nothing at or above --fail-on
   1  findings at or above --fail-on
   2  bad usage or input
-  3  incomplete: a config was unreadable, a PATH held none, or a required check was not checked";
+  3  incomplete: a config or the target's record was unreadable, a PATH held no config, or a required
+     check was not checked";
 
 /// Know what an MCP server is before you trust it.
 #[derive(Debug, Parser)]
@@ -28,6 +31,11 @@ pub enum Command {
     Audit(AuditArguments),
     /// List the configured servers, without checks
     List(ListArguments),
+    /// Say what public records know of one server, before you install it
+    #[command(after_help = EXIT_STATUS)]
+    Check(CheckArguments),
+    /// Recompute a bundle's report from its receipts, offline
+    Verify(VerifyArguments),
     /// Say what a check or a checklist id means, and what to do about it
     Explain(ExplainArguments),
 }
@@ -41,7 +49,7 @@ pub struct ListArguments {
     /// Do not count a PATH that holds no config as incomplete
     #[arg(long)]
     pub allow_empty: bool,
-    /// Open no network connection
+    /// Open no network connection, and answer from the cache
     #[arg(long)]
     pub offline: bool,
     #[command(flatten)]
@@ -53,6 +61,8 @@ pub struct AuditArguments {
     #[command(flatten)]
     pub common: ListArguments,
     #[command(flatten)]
+    pub lookup: LookupOptions,
+    #[command(flatten)]
     pub gate: GateOptions,
     /// Use this policy in place of the audited projects' own mcpassay.toml
     #[arg(long, value_name = "FILE", help_heading = "Gate")]
@@ -60,6 +70,62 @@ pub struct AuditArguments {
     /// Ignore the audited projects' own mcpassay.toml
     #[arg(long, conflicts_with = "policy", help_heading = "Gate")]
     pub no_project_policy: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct CheckArguments {
+    /// A registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, or your own server.json
+    pub target: String,
+    /// Open no network connection, and answer from the cache
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub output: OutputOptions,
+    #[command(flatten)]
+    pub lookup: LookupOptions,
+    #[command(flatten)]
+    pub gate: GateOptions,
+}
+
+#[derive(Debug, Args)]
+pub struct VerifyArguments {
+    /// A file that --bundle wrote
+    pub bundle: PathBuf,
+    /// Accepted for symmetry: verify never uses the network
+    #[arg(long = "offline", hide = true)]
+    _offline: bool,
+    #[command(flatten)]
+    pub output: OutputOptions,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Look-ups")]
+pub struct LookupOptions {
+    /// Also write the report, its inputs and its receipts to one file, for `verify`
+    #[arg(long, value_name = "FILE")]
+    pub bundle: Option<PathBuf>,
+    /// Give up on a request after this long
+    #[arg(long, value_name = "SECONDS", default_value = "15", value_parser = seconds)]
+    pub timeout: f64,
+    /// Let addresses that come from configs and records lie in this private range (may be repeated)
+    #[arg(long, value_name = "CIDR", value_delimiter = ',', value_parser = address_range)]
+    pub allow_private: Vec<IpNet>,
+    /// Trust the certificates in this PEM file, besides the system's
+    #[arg(long, value_name = "FILE")]
+    pub ca_file: Option<PathBuf>,
+}
+
+fn seconds(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.01..=3600.0).contains(seconds))
+        .ok_or_else(|| "expected 0.01 to 3600 seconds".into())
+}
+
+pub fn address_range(text: &str) -> Result<IpNet, String> {
+    text.parse()
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        .map_err(|_| format!("`{text}` is not a range such as 10.0.0.0/8"))
 }
 
 #[derive(Debug, Args)]
@@ -103,6 +169,7 @@ pub enum Format {
     Sarif,
     #[value(alias = "md")]
     Markdown,
+    Cyclonedx,
 }
 
 #[derive(Debug, Default, Args)]

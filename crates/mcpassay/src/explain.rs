@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, anyhow, bail};
-use mcpassay_checks::{CHECKS, Check, Rule};
+use mcpassay_checks::record_checks::QUESTIONS;
+use mcpassay_checks::{Check, Rule, all_checks};
 use mcpassay_model::ServerType;
 use serde_json::{Value, json};
 
@@ -14,10 +15,23 @@ use crate::report::SCHEMA;
 use crate::report::text::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, severity_style};
 
 pub fn run(arguments: &ExplainArguments) -> Result<Exit> {
+    if let Some((number, question)) =
+        (1..).zip(&QUESTIONS).find(|(_, question)| Some(question.id) == arguments.id.as_deref())
+    {
+        deliver(arguments.output.output.as_deref(), |out, screen| match arguments.output.format() {
+            Format::Json => write_json(
+                out,
+                screen,
+                &json!({"schema": SCHEMA, "number": number, "title": question.title, "remedy": question.remedy}),
+            ),
+            _ => writeln!(out, "Record check {number}: {}.\nTo meet it: {}", question.title, question.remedy),
+        })?;
+        return Ok(Exit::Done);
+    }
     let chosen = arguments.id.as_deref().map(check_named).transpose().map_err(|message| anyhow!(message))?;
-    let checks = chosen.as_ref().map_or(CHECKS, std::slice::from_ref);
+    let checks = chosen.map_or_else(|| all_checks().collect(), |check| vec![check]);
     let format = arguments.output.format();
-    if format == Format::Sarif {
+    if matches!(format, Format::Sarif | Format::Cyclonedx) {
         bail!("`explain` writes text, JSON or Markdown");
     }
     deliver(arguments.output.output.as_deref(), |out, screen| match (format, chosen) {
@@ -48,6 +62,9 @@ fn applies_to(check: &Check) -> String {
     if check.applies_to == ServerType::ALL {
         return "all".into();
     }
+    if check.applies_to.is_empty() {
+        return "none (it reads a server.json)".into();
+    }
     check.applies_to.iter().map(|kind| kind.label()).collect::<Vec<_>>().join(", ")
 }
 
@@ -63,7 +80,7 @@ fn facts(check: &Check) -> String {
 }
 
 fn index(page: &mut Page<'_>) -> io::Result<()> {
-    let row = |check: &&Check| {
+    let row = |check: &Check| {
         [
             (BOLD, check.id.to_owned()),
             (CYAN, families(check)),
@@ -71,7 +88,7 @@ fn index(page: &mut Page<'_>) -> io::Result<()> {
             (DIM, if check.online { "online" } else { "" }.into()),
         ]
     };
-    page.table(["CHECK", "IDS", "ABOUT", ""], &CHECKS.iter().map(row).collect::<Vec<_>>(), &[2])?;
+    page.table(["CHECK", "IDS", "ABOUT", ""], &all_checks().map(row).collect::<Vec<_>>(), &[2])?;
     page.gap();
     page.prose(DIM, "`mcpassay explain ID` describes one. A checklist id such as CT-2.3 works too.")
 }
@@ -122,7 +139,7 @@ fn manual_page() -> String {
          applies when anything that an entry starts or reaches is of one of its types. Otherwise it gives one finding of \
          severity `skip`.\n\n| Check | Ids | Server types | Network |\n|---|---|---|---|\n",
     );
-    for check in CHECKS {
+    for check in all_checks() {
         let anchor = check.title.to_lowercase().replace(' ', "-");
         text += &format!(
             "| [`{}`](#{anchor}) | {} | {} | {} |\n",
@@ -132,7 +149,10 @@ fn manual_page() -> String {
             if check.online { "yes" } else { "no" }
         );
     }
-    text.extend(CHECKS.iter().map(|check| format!("\n{}", markdown_section(check))));
+    text.extend(all_checks().map(|check| format!("\n{}", markdown_section(check))));
+    text += "\n## Record checks\n\nSee [Public records](records.md) for their outcomes.\n\n| # | Id | Question | To meet it |\n|--:|---|---|---|\n";
+    let numbered = QUESTIONS.iter().zip(1..);
+    text.extend(numbered.map(|(it, number)| format!("| {number} | `{}` | {} | {} |\n", it.id, it.title, it.remedy)));
     text
 }
 

@@ -1,7 +1,9 @@
 //! From a report to an exit status.
 
+use mcpassay_checks::record_checks::Outcome as RecordOutcome;
 use mcpassay_model::text::counted;
-use mcpassay_model::{FileStatus, Finding};
+use mcpassay_model::{FileStatus, Finding, Severity};
+use serde::{Deserialize, Serialize};
 
 use crate::cli::GateOptions;
 use crate::report::Report;
@@ -24,9 +26,32 @@ pub struct Outcome {
     pub incomplete: Vec<String>,
 }
 
-pub fn decide(report: &Report, options: &GateOptions, allow_empty: bool) -> Outcome {
+/// What makes a run fail, or incomplete.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Gate {
+    fail_on: Option<Severity>,
+    pub pedantic: bool,
+    strict: bool,
+    required: Vec<String>,
+    allow_empty: bool,
+}
+
+impl Gate {
+    pub fn new(options: &GateOptions, allow_empty: bool) -> Self {
+        let required = options.require.iter().map(|check| check.id.to_owned()).collect();
+        Self {
+            fail_on: options.fail_on.threshold(),
+            pedantic: options.pedantic,
+            strict: options.strict,
+            required,
+            allow_empty,
+        }
+    }
+}
+
+pub fn decide(report: &Report, options: &Gate) -> Outcome {
     let fails = |finding: &&Finding| {
-        let is_severe = options.fail_on.threshold().is_some_and(|threshold| finding.severity >= threshold);
+        let is_severe = options.fail_on.is_some_and(|threshold| finding.severity >= threshold);
         is_severe && finding.accepted.is_none() && (options.pedantic || !finding.advice)
     };
     let failing = report.findings().map(|(_, finding)| finding).filter(fails).count();
@@ -34,14 +59,20 @@ pub fn decide(report: &Report, options: &GateOptions, allow_empty: bool) -> Outc
     let unreadable = report.files.iter().filter(|file| file.status == FileStatus::Unreadable).count();
     let mut incomplete =
         Vec::from_iter((unreadable > 0).then(|| format!("{} could not be read", counted(unreadable, "file"))));
-    incomplete
-        .extend(report.empty_paths.iter().filter(|_| !allow_empty).map(|path| format!("no MCP config in {path}")));
+    incomplete.extend(
+        report.empty_paths.iter().filter(|_| !options.allow_empty).map(|path| format!("no MCP config in {path}")),
+    );
     incomplete.extend_from_slice(&report.outcome.incomplete);
-    let gaps = report.gaps();
+    let gaps = if options.strict || !options.required.is_empty() { report.gaps() } else { Vec::new() };
     if options.strict && !gaps.is_empty() {
         incomplete.push(format!("--strict, and {} could not be decided", counted(gaps.len(), "check")));
     }
-    for gap in gaps.iter().filter(|gap| options.require.iter().any(|required| required.id == gap.check.id)) {
+    let record_checks =
+        report.servers.iter().filter_map(|server| server.record_checks.as_ref()).flat_map(|it| &it.checks);
+    let open = record_checks.filter(|check| options.strict && check.outcome == RecordOutcome::NotChecked).count();
+    incomplete
+        .extend((open > 0).then(|| format!("--strict, and {} could not be decided", counted(open, "record check"))));
+    for gap in gaps.iter().filter(|gap| options.required.iter().any(|id| id == gap.check.id)) {
         incomplete.push(format!(
             "{} is required, but was not checked for {}",
             gap.check.id,

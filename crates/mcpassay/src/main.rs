@@ -1,12 +1,17 @@
 //! The `mcpassay` command: arguments, settings, wiring and report formats. It holds no rule.
 
+mod assess;
 mod audit;
+mod bundle;
+mod check;
 mod cli;
 mod explain;
 mod gate;
+mod lookup;
 mod output;
 mod report;
 mod settings;
+mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -24,6 +29,8 @@ fn main() -> ExitCode {
     let done = match Cli::parse().command {
         Command::Audit(arguments) => audit::audit(&arguments),
         Command::List(arguments) => audit::list(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
     };
     let exit = done.unwrap_or_else(|error| {

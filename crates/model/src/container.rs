@@ -17,6 +17,17 @@ pub struct Container {
 }
 
 impl Container {
+    /// An image by itself, as a registry entry or a user names it.
+    pub fn of(image: Image) -> Self {
+        Self {
+            command: String::new(),
+            region: image.region,
+            image: Some(image),
+            settings: Vec::new(),
+            mounts: Vec::new(),
+        }
+    }
+
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a ContainerSetting> {
         self.settings.iter().filter(move |setting| setting.name == name)
     }

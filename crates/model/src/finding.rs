@@ -95,6 +95,15 @@ impl Finding {
         self
     }
 
+    pub fn citing(&mut self, receipts: &[String]) -> &mut Self {
+        for receipt in receipts {
+            if !self.receipts.contains(receipt) {
+                self.receipts.push(receipt.clone());
+            }
+        }
+        self
+    }
+
     pub fn advice_if(&mut self, advice: bool) -> &mut Self {
         self.advice = advice;
         self

@@ -24,6 +24,14 @@ impl Launch {
         self.targets.first().map_or(ServerType::Unknown, Target::server_type)
     }
 
+    /// The server itself: the URL behind a bridge, or else the first target.
+    pub fn server(&self) -> Option<&Target> {
+        self.targets
+            .iter()
+            .find(|target| matches!(target, Target::Remote(Endpoint { bridge: Some(_), .. })))
+            .or(self.targets.first())
+    }
+
     /// The server as `npm:x@1`, `pypi:x@1` or `oci:x:tag`.
     pub fn package_id(&self) -> Option<String> {
         match self.targets.first()? {

@@ -5,6 +5,8 @@ mod finding;
 mod launch;
 mod package;
 pub mod paths;
+mod receipt;
+pub mod records;
 mod server;
 pub mod text;
 
@@ -12,6 +14,7 @@ pub use container::{Container, ContainerSetting, Image, Mount};
 pub use finding::{Acceptance, Finding, NotChecked, Region, Severity};
 pub use launch::{Action, Address, CodePath, Endpoint, Launch, OnDisk, Script, ShellKind, ShellUse, Target};
 pub use package::{Ecosystem, Package, RegistryChoice, UserRegistries, normalize_pypi_name, registry_key};
+pub use receipt::{Answer, Lookup, Question, Receipt, ReceiptOutcome};
 pub use server::{
     Access, Approval, ApprovalScope, ConfigFile, Credential, CredentialKind, FileStatus, Problem, Scope, Server,
     ServerType,

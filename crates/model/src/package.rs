@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::Region;
+use crate::records::Repository;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -80,6 +81,23 @@ impl Package {
             Ecosystem::PyPi => normalize_pypi_name(&self.name),
             _ => self.name.clone(),
         }
+    }
+
+    /// The one release that is named, if the version is not a range or a tag.
+    pub fn exact_version(&self) -> Option<&str> {
+        let number = self.version.as_ref()?.trim_start_matches(['=', 'v']);
+        let mut parts = number.split(['-', '+']).next()?.split('.');
+        // For npm, `1` and `1.2` are ranges.
+        let is_whole = matches!(self.ecosystem, Ecosystem::PyPi | Ecosystem::NuGet)
+            || (parts.clone().count() == 3 && parts.all(|part| part.parse::<u64>().is_ok()));
+        Some(number).filter(|_| {
+            is_whole && number.starts_with(|c: char| c.is_ascii_digit()) && !number.contains(['*', ',', ' ', '|'])
+        })
+    }
+
+    /// The repository that a git source or a Go module is fetched from.
+    pub fn repository(&self) -> Option<Repository> {
+        Repository::parse(&self.name).filter(|_| matches!(self.ecosystem, Ecosystem::Git | Ecosystem::Go))
     }
 
     /// The npm scope, without its `@`.

@@ -9,19 +9,28 @@ mod container_image;
 mod container_isolation;
 mod container_volumes;
 mod credentials;
-mod online;
+mod distribution;
+mod github_trust;
+mod image_existence;
+mod image_signature;
+mod oauth;
 mod package_pinning;
 mod package_registry;
 mod policy_sources;
+mod registry_listing;
+mod repository;
 mod script_location;
 mod script_permissions;
 mod server_type;
+mod typosquatting;
+mod unscoped_variant;
+mod vulnerability;
 
-use mcpassay_model::{Finding, NotChecked, ServerType};
+use mcpassay_model::{Finding, NotChecked, ServerType, Target};
 
 use crate::check::{Check, Subject, Verdict};
 
-pub static CHECKS: &[&Check] = &[
+pub(crate) static CHECKS: &[&Check] = &[
     &server_type::CHECK,
     &command_safety::CHECK,
     &credentials::CHECK,
@@ -37,16 +46,16 @@ pub static CHECKS: &[&Check] = &[
     &auto_approval::CHECK,
     &config_permissions::CHECK,
     &policy_sources::CHECK,
-    &online::REGISTRY_LISTING,
-    &online::GITHUB_TRUST,
-    &online::VULNERABILITY,
-    &online::TYPOSQUATTING,
-    &online::DISTRIBUTION,
-    &online::REPOSITORY,
-    &online::UNSCOPED_VARIANT,
-    &online::IMAGE_EXISTENCE,
-    &online::IMAGE_SIGNATURE,
-    &online::OAUTH,
+    &typosquatting::CHECK,
+    &registry_listing::CHECK,
+    &github_trust::CHECK,
+    &vulnerability::CHECK,
+    &distribution::CHECK,
+    &repository::CHECK,
+    &unscoped_variant::CHECK,
+    &image_existence::CHECK,
+    &image_signature::CHECK,
+    &oauth::CHECK,
 ];
 
 pub(crate) use policy_sources::CHECK as POLICY_SOURCES;
@@ -55,12 +64,23 @@ pub(crate) use policy_sources::CHECK as POLICY_SOURCES;
 const STARTED: &[ServerType] =
     &[ServerType::PackageManager, ServerType::Container, ServerType::Binary, ServerType::Script, ServerType::Unknown];
 
+/// The types that may have a public record.
+const PUBLISHED: &[ServerType] = &[
+    ServerType::PackageManager,
+    ServerType::Container,
+    ServerType::Binary,
+    ServerType::Script,
+    ServerType::PublicHttp,
+];
+
+/// Every check of every command.
+pub fn all_checks() -> impl Iterator<Item = &'static Check> {
+    CHECKS.iter().chain(crate::preflight::CHECKS).copied()
+}
+
 /// The check with this id, or with a rule of this checklist id (`CT-1.3`) or family (`CT-1`). Case does not matter.
 pub fn find(id: &str) -> Option<&'static Check> {
-    CHECKS
-        .iter()
-        .copied()
-        .find(|check| check.id.eq_ignore_ascii_case(id) || check.rules.iter().any(|rule| covers(id, rule.id)))
+    all_checks().find(|check| check.id.eq_ignore_ascii_case(id) || check.rules.iter().any(|rule| covers(id, rule.id)))
 }
 
 /// Whether `selector` is this checklist id or its family.
@@ -77,14 +97,31 @@ pub struct Judgement {
     pub skipped: Vec<&'static Check>,
 }
 
-/// Runs each check that applies to anything that the entry starts or reaches.
+/// Runs each check that applies to anything that a configured entry starts or reaches.
 pub fn judge(subject: &Subject<'_>) -> Judgement {
-    let launch = &subject.server.launch;
-    let mut types: Vec<ServerType> = ServerType::ALL.to_vec();
-    types.retain(|kind| launch.targets.iter().any(|target| target.server_type() == *kind));
+    run(subject, CHECKS.iter().copied())
+}
+
+/// Runs the checks that concern a server as it is published, and not how someone has configured it.
+pub fn judge_published(subject: &Subject<'_>) -> Judgement {
+    let is_wanted = |check: &&'static Check| match check.applies_to {
+        [] => subject.draft.is_some(),
+        _ => {
+            check.online
+                || [typosquatting::CHECK.id, package_registry::CHECK.id, policy_sources::CHECK.id].contains(&check.id)
+        }
+    };
+    run(subject, all_checks().filter(is_wanted))
+}
+
+fn run(subject: &Subject<'_>, checks: impl Iterator<Item = &'static Check>) -> Judgement {
+    let mut types: Vec<ServerType> = subject.server.launch.targets.iter().map(Target::server_type).collect();
+    types.dedup();
+    // An entry that could not be read, or lists nothing, may still have a listing and a repository.
+    let is_bare = |check: &Check| types.is_empty() && check.applies_to == PUBLISHED;
     let mut judgement = Judgement::default();
-    for &check in CHECKS {
-        if check.applies_to.iter().any(|kind| types.contains(kind)) {
+    for check in checks {
+        if check.applies_to.is_empty() || is_bare(check) || check.applies_to.iter().any(|kind| types.contains(kind)) {
             let Judgement { findings, not_checked, .. } = &mut judgement;
             let first = findings.len();
             (check.judge)(subject, &mut Verdict { check, file: subject.server.file, findings, not_checked });

@@ -49,15 +49,8 @@ fn is_pinned(package: &Package) -> bool {
     const FULL_COMMIT: usize = 40;
     let Some(version) = &package.version else { return false };
     let is_hash = version.len() >= FULL_COMMIT && version.bytes().all(|b| b.is_ascii_hexdigit());
-    let number = version.trim_start_matches(['=', 'v']);
-    let is_one_release = number.starts_with(|c: char| c.is_ascii_digit()) && !number.contains(['*', ',', ' ', '|']);
-    let mut parts = number.split(['-', '+']).next().unwrap_or_default().split('.');
     match package.ecosystem {
         Ecosystem::Git | Ecosystem::Url | Ecosystem::Nix => is_hash,
-        Ecosystem::PyPi | Ecosystem::NuGet => is_one_release,
-        // For npm, `1` and `1.2` are ranges.
-        Ecosystem::Npm | Ecosystem::Jsr | Ecosystem::Go => {
-            is_hash || (is_one_release && parts.clone().count() == 3 && parts.all(|part| part.parse::<u64>().is_ok()))
-        }
+        ecosystem => package.exact_version().is_some() || (is_hash && ecosystem == Ecosystem::Go),
     }
 }

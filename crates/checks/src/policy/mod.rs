@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use jiff::civil::Date;
 use mcpassay_model::{Acceptance, Finding, Region, Severity};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use sources::SourceLists;
 
@@ -16,7 +16,7 @@ use crate::audit::{CHECKS, POLICY_SOURCES, covers};
 use crate::check::Subject;
 use sources::{Listing, sources_of};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Policy {
     /// The file, as reports name it.
     pub path: String,
@@ -28,7 +28,7 @@ pub struct Policy {
 }
 
 /// Accepts one kind of finding for one server.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Exception {
     pub server: String,
     pub check: String,
@@ -43,7 +43,7 @@ pub struct Exception {
 }
 
 /// What a policy makes of a finding. A severity also makes advice count as a danger.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     Note,

@@ -1,12 +1,13 @@
 //! A policy's lists of packages, images and hosts.
 
 use mcpassay_model::{Address, Ecosystem, Image, Launch, Package, Region, normalize_pypi_name};
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use super::Policy;
 
 /// Patterns in which `*` stands for any text. A kind without a list is `None`, which differs from an empty list.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct SourceLists {
     packages: Option<Vec<WildMatch>>,
     images: Option<Vec<WildMatch>>,

@@ -21,6 +21,7 @@ use mcpassay_model::{Action, Address, Endpoint, Launch, Region, Script, ShellKin
 pub use endpoint::endpoint;
 pub use one_string::split_arguments;
 use setting::Setting;
+pub use specs::{Spec, npm as npm_spec, python as python_spec};
 
 /// The most wrappers that are peeled off, the most commands in one entry, and the most words in one command.
 pub const MAX_WRAPPERS: usize = 24;

@@ -27,7 +27,8 @@ const TOKEN_KEYS: &str = "api access secret private license licence subscription
 
 pub fn sensitivity(name: &str) -> Option<Sensitivity> {
     const LONGEST_NAME: usize = 128;
-    if name.len() > LONGEST_NAME {
+    // The fields of every entry are answered at once.
+    if name.len() > LONGEST_NAME || matches!(name, "command" | "args" | "env" | "url" | "type" | "http" | "https") {
         return None;
     }
     let spaced = words_of(name);
@@ -47,7 +48,7 @@ pub fn sensitivity(name: &str) -> Option<Sensitivity> {
 }
 
 fn of_word(word: &str, previous: &str) -> Option<Sensitivity> {
-    let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
+    let ends = |endings: &[&str]| word.len() >= "token".len() && endings.iter().any(|ending| word.ends_with(ending));
     match word {
         "pass" | "pwd" | "pw" | "mnemonic" => Some(Sensitivity::Password),
         _ if ends(&["password", "passwd", "passphrase"]) => Some(Sensitivity::Password),

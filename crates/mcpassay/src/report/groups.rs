@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use mcpassay_checks::record_checks::RecordChecks;
 use mcpassay_model::text::counted;
 use mcpassay_model::{Finding, Region, Severity};
 
 use super::{Report, ServerReport};
 
 /// Groups items by key, in order of first appearance.
-fn grouped<K: Hash + Eq, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+pub fn grouped<K: Hash + Eq, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let (mut index, mut groups): (HashMap<K, usize>, Vec<Vec<T>>) = (HashMap::new(), Vec::new());
     for item in items {
         let at = *index.entry(key(&item)).or_insert(groups.len());
@@ -38,6 +39,7 @@ pub struct Row<'r> {
     /// The severity of its worst danger.
     pub worst: Option<Severity>,
     pub result: String,
+    pub record_checks: Option<&'r RecordChecks>,
 }
 
 /// Findings on one value, and the other places where the same server has the same ones.
@@ -82,7 +84,13 @@ impl Report {
         let named = clients
             .iter()
             .map(|same| if same.len() > 1 { format!("{} ×{}", same[0], same.len()) } else { same[0].to_owned() });
-        Row { clients: named.collect::<Vec<_>>().join(", "), worst, result: result.trim_start().to_owned(), entries }
+        Row {
+            clients: named.collect::<Vec<_>>().join(", "),
+            worst,
+            result: result.trim_start().to_owned(),
+            record_checks: entries.iter().find_map(|entry| entry.record_checks.as_ref()),
+            entries,
+        }
     }
 
     /// The findings that `wanted` picks, worst first.

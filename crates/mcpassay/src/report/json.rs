@@ -1,13 +1,21 @@
 //! The JSON report. These types are a public contract, kept apart from the internal ones.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use mcpassay_checks::CHECKS;
-use mcpassay_model::{Acceptance, FileStatus, Finding, NotChecked, Problem, Region, Scope, ServerType, Severity};
+use jiff::Timestamp;
+use mcpassay_checks::all_checks;
+use mcpassay_checks::record_checks::RecordChecks;
+use mcpassay_model::{
+    Acceptance, FileStatus, Finding, NotChecked, Problem, ReceiptOutcome, Region, Scope, ServerType, Severity,
+};
 use serde::Serialize;
 
+use super::identity::Identity;
 use super::summary::{OUT_OF_SCOPE, Totals};
 use super::{Report, SCHEMA, ServerReport};
+use crate::lookup::Reach;
 
 #[derive(Serialize)]
 struct Document<'r> {
@@ -16,6 +24,41 @@ struct Document<'r> {
     files: Vec<File<'r>>,
     policy: Policy<'r>,
     summary: Summary<'r>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lookups: Option<Lookups<'r>>,
+}
+
+#[derive(Serialize)]
+struct CheckDocument<'r> {
+    schema: u32,
+    version: &'static str,
+    subject: &'r Identity,
+    not_checked: &'r [NotChecked],
+    #[serde(rename = "recordChecks")]
+    record_checks: Option<&'r RecordChecks>,
+    summary: Summary<'r>,
+    lookups: Lookups<'r>,
+}
+
+#[derive(Serialize)]
+struct Lookups<'r> {
+    reach: Reach,
+    /// When the oldest answer was fetched.
+    oldest: Option<Timestamp>,
+    failures: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    credit: Option<&'static str>,
+    receipts: Vec<ReceiptSummary<'r>>,
+}
+
+#[derive(Serialize)]
+struct ReceiptSummary<'r> {
+    digest: &'r str,
+    service: &'r str,
+    url: &'r str,
+    at: Timestamp,
+    status: Option<u16>,
+    failure: Option<&'r str>,
 }
 
 #[derive(Serialize)]
@@ -43,27 +86,22 @@ struct Server<'r> {
     runs: &'r str,
     program: Option<&'r str>,
     not_checked: &'r [NotChecked],
+    #[serde(rename = "recordChecks", skip_serializing_if = "Option::is_none")]
+    record_checks: Option<&'r RecordChecks>,
 }
 
+/// A finding without its location, which is written after it.
 #[derive(Serialize)]
 struct JsonFinding<'r> {
     check_id: &'static str,
     severity: Severity,
     message: &'r str,
     remediation: &'r str,
-    location: Location<'r>,
     metadata: Metadata<'r>,
     receipts: &'r [String],
 }
 
-#[derive(Serialize)]
-struct Location<'r> {
-    file: &'r str,
-    line: u32,
-    column: u32,
-}
-
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Metadata<'r> {
     checklist_id: &'static str,
     advice: bool,
@@ -103,38 +141,156 @@ struct Summary<'r> {
     exit_code: u8,
 }
 
-/// Writes the report server by server. Skips are most of its bytes, so their constant parts are written as they stand.
+pub fn value(report: &Report) -> io::Result<serde_json::Value> {
+    let mut compact = Vec::new();
+    write(report, &mut compact)?;
+    Ok(serde_json::from_slice(&compact)?)
+}
+
+/// Writes the report server by server, so that a large one is never held twice.
 pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    const SKIP: &[u8] = br#"","severity":"skip","message":"does not apply","remediation":"","metadata":{"checklist_id":"","advice":false},"receipts":[],"location":"#;
-    let mut buffer = Vec::new();
-    start_list(&mut buffer, &document(report), "servers")?;
-    for (at, entry) in report.servers.iter().enumerate() {
-        buffer.extend((at > 0).then_some(b','));
-        start_list(&mut buffer, &server(report, entry), "findings")?;
-        for raised in &entry.judgement.findings {
-            serde_json::to_writer(&mut buffer, &finding(raised, &report.files[raised.file].path))?;
-            buffer.push(b',');
+    let (mut buffer, mut findings) = (Vec::new(), FindingWriter::new(report)?);
+    if let (Some(subject), [entry]) = (&report.identity, &report.servers[..]) {
+        let (not_checked, record_checks) = (&entry.judgement.not_checked[..], entry.record_checks.as_ref());
+        let (version, summary, lookups) = (env!("CARGO_PKG_VERSION"), summary(report), lookups(report));
+        open(
+            &mut buffer,
+            &CheckDocument { schema: SCHEMA, version, subject, not_checked, record_checks, summary, lookups },
+            "findings",
+        )?;
+        findings.write(&mut buffer, entry)?;
+    } else {
+        open(&mut buffer, &document(report), "servers")?;
+        buffer.push(b'[');
+        for (at, entry) in report.servers.iter().enumerate() {
+            buffer.extend((at > 0).then_some(b','));
+            open(&mut buffer, &server(report, entry), "findings")?;
+            findings.write(&mut buffer, entry)?;
+            buffer.push(b'}');
+            out.write_all(&buffer)?;
+            buffer.clear();
         }
-        let place = serde_json::to_vec(&location(&report.files[entry.file].path, entry.region))?;
-        for check in &entry.judgement.skipped {
-            [br#"{"check_id":""#, check.id.as_bytes(), SKIP, &place, b"},"]
-                .iter()
-                .for_each(|part| buffer.extend_from_slice(part));
-        }
-        buffer.pop_if(|last| *last == b',');
-        buffer.extend_from_slice(b"]}");
-        out.write_all(&buffer)?;
-        buffer.clear();
+        buffer.push(b']');
     }
-    buffer.extend_from_slice(b"]}\n");
+    buffer.extend_from_slice(b"}\n");
     out.write_all(&buffer)
 }
 
-/// Writes an object without its closing brace, and opens a list as its last member.
-fn start_list(buffer: &mut Vec<u8>, object: &impl Serialize, key: &str) -> io::Result<()> {
+/// Writes an object up to the value of one last member.
+fn open(buffer: &mut Vec<u8>, object: &impl Serialize, key: &str) -> io::Result<()> {
     serde_json::to_writer(&mut *buffer, object)?;
     buffer.pop();
-    write!(buffer, ",\"{key}\":[")
+    [",\"", key, "\":"].iter().for_each(|part| buffer.extend_from_slice(part.as_bytes()));
+    Ok(())
+}
+
+/// Skips and plain passes are most of a report and differ only in their place, so the rest is encoded once.
+struct FindingWriter {
+    /// For each file, a location up to its line.
+    files: Vec<Vec<u8>>,
+    /// By the addresses of the check's id and the message.
+    constant: BTreeMap<(usize, usize), Vec<u8>>,
+}
+
+impl FindingWriter {
+    fn new(report: &Report) -> io::Result<Self> {
+        let start = |file: &mcpassay_model::ConfigFile| {
+            let mut bytes = Vec::new();
+            open(&mut bytes, &serde_json::json!({"file": file.path}), "line").map(|()| bytes)
+        };
+        Ok(Self { files: report.files.iter().map(start).collect::<io::Result<_>>()?, constant: BTreeMap::new() })
+    }
+
+    fn write(&mut self, buffer: &mut Vec<u8>, entry: &ServerReport) -> io::Result<()> {
+        buffer.push(b'[');
+        for raised in &entry.judgement.findings {
+            let is_constant = raised.severity <= Severity::Note
+                && raised.subject.is_empty()
+                && raised.receipts.is_empty()
+                && raised.original_severity.is_none();
+            match raised.message {
+                Cow::Borrowed(_) if is_constant && raised.remediation.is_empty() => {
+                    self.write_constant(buffer, &finding(raised))?
+                }
+                _ => open(buffer, &finding(raised), "location")?,
+            }
+            self.close(buffer, raised.file, raised.region)?;
+        }
+        for check in &entry.judgement.skipped {
+            let (check_id, metadata) = (check.id, Metadata::default());
+            self.write_constant(
+                buffer,
+                &JsonFinding {
+                    check_id,
+                    severity: Severity::Skip,
+                    message: "does not apply",
+                    remediation: "",
+                    metadata,
+                    receipts: &[],
+                },
+            )?;
+            self.close(buffer, entry.file, entry.region)?;
+        }
+        buffer.pop_if(|last| *last == b',');
+        buffer.push(b']');
+        Ok(())
+    }
+
+    fn write_constant(&mut self, buffer: &mut Vec<u8>, finding: &JsonFinding<'_>) -> io::Result<()> {
+        let bytes =
+            self.constant.entry((finding.check_id.as_ptr().addr(), finding.message.as_ptr().addr())).or_default();
+        if bytes.is_empty() {
+            open(bytes, finding, "location")?;
+        }
+        buffer.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn close(&self, buffer: &mut Vec<u8>, file: usize, region: Region) -> io::Result<()> {
+        buffer.extend_from_slice(&self.files[file]);
+        serde_json::to_writer(&mut *buffer, &region.line)?;
+        buffer.extend_from_slice(br#","column":"#);
+        serde_json::to_writer(&mut *buffer, &region.column)?;
+        buffer.extend_from_slice(b"}},");
+        Ok(())
+    }
+}
+
+fn summary(report: &Report) -> Summary<'_> {
+    Summary {
+        totals: report.totals(),
+        failing: report.outcome.failing,
+        incomplete: &report.outcome.incomplete,
+        empty_paths: &report.empty_paths,
+        out_of_scope: &OUT_OF_SCOPE,
+        exit_code: report.outcome.exit as u8,
+    }
+}
+
+fn lookups(report: &Report) -> Lookups<'_> {
+    let receipts = report.receipts.iter().map(|(digest, receipt)| {
+        let (status, failure) = match &receipt.outcome {
+            ReceiptOutcome::Reply { status, .. } => (Some(*status), None),
+            ReceiptOutcome::Failure(reason) => (None, Some(reason.as_str())),
+        };
+        ReceiptSummary {
+            digest,
+            service: &receipt.service,
+            url: &receipt.question.url,
+            at: receipt.at,
+            status,
+            failure,
+        }
+    });
+    let has_counts = report.records.packages.values().any(|record| record.downloads.found().is_some());
+    let credit = has_counts.then_some("Download counts are from ecosyste.ms, under CC BY-SA 4.0.");
+    Lookups {
+        reach: report.reach,
+        oldest: report.oldest_answer(),
+        failures: report.failed_lookups(),
+        credit,
+        receipts: receipts.collect(),
+    }
 }
 
 fn document(report: &Report) -> Document<'_> {
@@ -156,14 +312,8 @@ fn document(report: &Report) -> Document<'_> {
         files: files.collect(),
 
         policy: Policy { files: &report.policies, remarks: remarks.collect() },
-        summary: Summary {
-            totals: report.totals(),
-            failing: report.outcome.failing,
-            incomplete: &report.outcome.incomplete,
-            empty_paths: &report.empty_paths,
-            out_of_scope: &OUT_OF_SCOPE,
-            exit_code: report.outcome.exit as u8,
-        },
+        summary: summary(report),
+        lookups: report.is_judged.then(|| lookups(report)),
     }
 }
 
@@ -184,23 +334,20 @@ fn server<'r>(report: &'r Report, server: &'r ServerReport) -> Server<'r> {
         program: server.program.as_deref(),
 
         not_checked: &judgement.not_checked,
+        record_checks: server.record_checks.as_ref(),
     }
 }
 
-fn location(file: &str, region: Region) -> Location<'_> {
-    Location { file, line: region.line, column: region.column }
-}
-
-fn finding<'r>(finding: &'r Finding, file: &'r str) -> JsonFinding<'r> {
+fn finding(finding: &Finding) -> JsonFinding<'_> {
     let check = (finding.severity >= Severity::Medium)
-        .then(|| CHECKS.iter().find(|check| check.id == finding.check_id))
+        .then(|| all_checks().find(|check| check.id == finding.check_id))
         .flatten();
     JsonFinding {
         check_id: finding.check_id,
         severity: finding.severity,
         message: &finding.message,
         remediation: &finding.remediation,
-        location: location(file, finding.region),
+
         metadata: Metadata {
             checklist_id: finding.checklist_id,
             advice: finding.advice,

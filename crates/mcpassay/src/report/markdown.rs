@@ -6,24 +6,35 @@ use mcpassay_model::{FileStatus, Severity};
 
 use super::View;
 use super::escape::{code, markdown};
+use super::summary::{outcome_label, record_count};
 
 pub fn write(view: &View<'_>, out: &mut impl Write) -> io::Result<()> {
     let report = view.report;
-    writeln!(
-        out,
-        "# MCP server {}\n\n{}",
-        if report.is_judged { "audit" } else { "inventory" },
-        markdown(&report.verdict())
-    )?;
+    let title = match &report.identity {
+        Some(identity) => code(&identity.target),
+        None => format!("MCP server {}", if report.is_judged { "audit" } else { "inventory" }),
+    };
+    writeln!(out, "# {title}\n\n{}", markdown(&report.verdict()))?;
+    report.staleness().iter().try_for_each(|age| writeln!(out, "\n{age}"))?;
     report.outcome.incomplete.iter().try_for_each(|reason| writeln!(out, "\n**Incomplete:** {}.", markdown(reason)))?;
     findings(view, out)?;
     if !view.options.quiet {
-        servers(view, out)?;
+        match &report.identity {
+            Some(identity) => section(
+                out,
+                "Identity",
+                identity.lines().iter().map(|(label, text)| format!("- {label}: {}", markdown(text))),
+            )?,
+            None => servers(view, out)?,
+        }
+        record_checks(view, out)?;
         advice(view, out)?;
     }
-    policy(view, out)?;
-    files(view, out)?;
-    if view.options.verbose {
+    if report.identity.is_none() {
+        policy(view, out)?;
+        files(view, out)?;
+    }
+    if view.options.verbose || report.identity.is_some() {
         details(view, out)?;
     }
     if report.is_judged { writeln!(out, "\n{}", markdown(&report.blind_spots())) } else { Ok(()) }
@@ -85,6 +96,18 @@ fn servers(view: &View<'_>, out: &mut impl Write) -> io::Result<()> {
         format!("| {} |", cells.join(" | "))
     });
     section(out, "Servers", header.into_iter().chain(lines))
+}
+
+fn record_checks(view: &View<'_>, out: &mut impl Write) -> io::Result<()> {
+    let rows = view.report.rows();
+    let lines =
+        rows.iter().filter_map(|row| Some((&row.entries[0].name, row.record_checks?))).flat_map(|(name, checks)| {
+            let each = checks.checks.iter().map(|it| {
+                format!("  {}. **{}**: {} ({})", it.number, outcome_label(it), it.title, markdown(&it.reason))
+            });
+            std::iter::once(format!("- {}: {}", code(name), record_count(checks))).chain(each)
+        });
+    section(out, "Record checks", lines)
 }
 
 fn advice(view: &View<'_>, out: &mut impl Write) -> io::Result<()> {

@@ -1,8 +1,10 @@
 //! The report of an audit. Every string in it has passed the masker, so each format only has to escape.
 
+mod cyclonedx;
 pub mod escape;
 mod groups;
-mod json;
+mod identity;
+pub mod json;
 mod markdown;
 mod sarif;
 mod summary;
@@ -12,13 +14,17 @@ use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
-use mcpassay_checks::Judgement;
+use jiff::Timestamp;
 use mcpassay_checks::policy::{Policy, Remark};
+use mcpassay_checks::record_checks::RecordChecks;
+use mcpassay_checks::{Check, Judgement};
 use mcpassay_configs::{Excerpt, Inventory, Machine, Masker};
-use mcpassay_model::{ConfigFile, Finding, OnDisk, Region, Server, ServerType, Severity, Target};
+use mcpassay_model::records::{PackageKey, Records};
+use mcpassay_model::{ConfigFile, Finding, Launch, OnDisk, Receipt, Region, Server, ServerType, Severity, Target};
 
 use crate::cli::{Format, OutputOptions};
 use crate::gate::Outcome;
+use crate::lookup::Reach;
 use crate::output::{Out, Screen};
 
 /// The version of every JSON report.
@@ -34,6 +40,13 @@ pub struct Report {
     pub policies: Vec<String>,
     pub remarks: Vec<Remark>,
     pub outcome: Outcome,
+    /// Present in the report of `check`, which has one server.
+    pub identity: Option<identity::Identity>,
+    pub clock: Timestamp,
+    pub reach: Reach,
+    pub records: Records,
+    /// Each with its digest.
+    pub receipts: Vec<(String, Receipt)>,
 }
 
 #[derive(Debug)]
@@ -52,9 +65,28 @@ pub struct ServerReport {
     /// The binary, runner or interpreter on this machine.
     pub program: Option<String>,
     pub judgement: Judgement,
+    pub record_checks: Option<RecordChecks>,
+    /// Its packages, as the records know them.
+    pub packages: Vec<PackageKey>,
 }
 
 impl ServerReport {
+    pub fn attach(&mut self, record_checks: Option<RecordChecks>, launch: &Launch, records: &Records) {
+        self.record_checks = record_checks;
+        self.packages = launch.packages().filter(|_| records.skipped.is_none()).map(PackageKey::of).collect();
+    }
+
+    /// The checks that could not be decided, each reason once.
+    fn gaps_by_reason(&self) -> Vec<(Vec<&'static Check>, &str)> {
+        let alike = groups::grouped(&self.judgement.not_checked, |gap| &gap.reason);
+        alike
+            .iter()
+            .map(|gaps| {
+                (gaps.iter().filter_map(|gap| mcpassay_checks::find(gap.check_id)).collect(), gaps[0].reason.as_ref())
+            })
+            .collect()
+    }
+
     /// The ids of the checks that do not apply.
     fn skipped(&self) -> Vec<&'static str> {
         let declined =
@@ -77,14 +109,16 @@ fn mask_owned(text: &mut Cow<'static, str>, masker: &Masker) {
 }
 
 impl Report {
-    pub fn new(inventory: &Inventory, is_judged: bool) -> Self {
-        let (mut files, mut empty_paths) = (inventory.files.clone(), inventory.empty_paths.clone());
-        let messages = files.iter_mut().flat_map(|file| &mut file.problems).map(|problem| &mut problem.message);
-        messages.chain(&mut empty_paths).for_each(|text| mask(text, &inventory.masker));
-        Self { is_judged, files, empty_paths, ..Self::default() }
+    pub fn new(files: &[ConfigFile], empty_paths: &[String], masker: &Masker) -> Self {
+        let (mut files, mut empty_paths) = (files.to_vec(), empty_paths.to_vec());
+        let texts = files
+            .iter_mut()
+            .flat_map(|file| file.problems.iter_mut().map(|problem| &mut problem.message).chain([&mut file.path]));
+        texts.chain(&mut empty_paths).for_each(|text| mask(text, masker));
+        Self { files, empty_paths, ..Self::default() }
     }
 
-    pub fn add(&mut self, server: &Server, mut judgement: Judgement, masker: &Masker) {
+    pub fn add(&mut self, server: &Server, mut judgement: Judgement, masker: &Masker) -> &mut ServerReport {
         for finding in &mut judgement.findings {
             mask_owned(&mut finding.message, masker);
             mask_owned(&mut finding.remediation, masker);
@@ -107,7 +141,7 @@ impl Report {
             .iter()
             .find(|helper| !helper.path.contains('/'))
             .or(launch.helpers.last()));
-        self.servers.push(ServerReport {
+        self.servers.push_mut(ServerReport {
             name: masked(&server.name),
             file: server.file,
             region: server.region,
@@ -125,7 +159,9 @@ impl Report {
                 .filter(|code| matches!(code.on_disk, OnDisk::Found { .. }))
                 .map(|code| masked(code.resolved())),
             judgement,
-        });
+            record_checks: None,
+            packages: Vec::new(),
+        })
     }
 
     pub fn set_policies<'a>(
@@ -181,13 +217,10 @@ pub fn short_path(path: &Path, machine: &Machine) -> String {
 pub fn write(view: &View<'_>, out: &mut Out, screen: Screen) -> io::Result<()> {
     match view.options.format() {
         Format::Text => text::write(view, out, screen),
-        Format::Json if screen.is_terminal => {
-            let mut compact = Vec::new();
-            json::write(view.report, &mut compact)?;
-            crate::output::write_json(out, screen, &serde_json::from_slice::<serde_json::Value>(&compact)?)
-        }
+        Format::Json if screen.is_terminal => crate::output::write_json(out, screen, &json::value(view.report)?),
         Format::Json => json::write(view.report, out),
         Format::Sarif => crate::output::write_json(out, screen, &sarif::document(view)),
+        Format::Cyclonedx => crate::output::write_json(out, screen, &cyclonedx::document(view.report)),
         Format::Markdown => markdown::write(view, out),
     }
 }

@@ -1,11 +1,14 @@
 //! The totals of a report, and its closing words.
 
-use mcpassay_checks::{CHECKS, Check};
+use jiff::Timestamp;
+use mcpassay_checks::record_checks::{Outcome, RecordCheck, RecordChecks};
+use mcpassay_checks::{Check, all_checks};
 use mcpassay_model::text::{and_list, counted};
-use mcpassay_model::{Acceptance, FileStatus, Severity};
+use mcpassay_model::{Acceptance, FileStatus, ReceiptOutcome, Severity};
 use serde::Serialize;
 
 use super::Report;
+use crate::lookup::Reach;
 
 /// What no audit of config files can see.
 pub const OUT_OF_SCOPE: [&str; 4] = ["servers behind a gateway", "account connectors", "skills", "hooks"];
@@ -34,7 +37,52 @@ pub struct Gap<'r> {
     pub reason: &'r str,
 }
 
+pub fn record_count(checks: &RecordChecks) -> String {
+    format!("{} of {} record checks met", checks.met, checks.of)
+}
+
+pub fn outcome_label(check: &RecordCheck) -> &'static str {
+    match check.outcome {
+        _ if check.pending => "pending",
+        Outcome::Met => "met",
+        Outcome::NotMet => "not met",
+        Outcome::NotChecked => "not checked",
+        Outcome::DoesNotApply => "does not apply",
+    }
+}
+
 impl Report {
+    pub fn oldest_answer(&self) -> Option<Timestamp> {
+        self.receipts.iter().map(|(_, receipt)| receipt.at).min()
+    }
+
+    /// Each service that failed, with one of its reasons.
+    pub fn failed_lookups(&self) -> Vec<String> {
+        let failures = self.receipts.iter().filter_map(|(_, receipt)| match &receipt.outcome {
+            ReceiptOutcome::Failure(reason) => Some((&receipt.service, reason)),
+            ReceiptOutcome::Reply { .. } => None,
+        });
+        let by_service: std::collections::BTreeMap<_, _> = failures.collect();
+        let by_reason = super::groups::grouped(by_service, |(_, reason)| *reason);
+        by_reason
+            .iter()
+            .map(|alike| {
+                format!("{}: {}", and_list(&alike.iter().map(|(service, _)| service).collect::<Vec<_>>()), alike[0].1)
+            })
+            .collect()
+    }
+
+    /// How old the records are, where they come from the cache alone.
+    pub fn staleness(&self) -> Option<String> {
+        let oldest = self.oldest_answer().filter(|_| self.reach == Reach::Cache)?;
+        let age = match self.clock.duration_since(oldest).as_mins().max(0) as usize {
+            minutes @ ..120 => counted(minutes, "minute"),
+            minutes @ ..2880 => counted(minutes / 60, "hour"),
+            minutes => counted(minutes / 1440, "day"),
+        };
+        Some(format!("Offline: the records come from the cache, and are up to {age} old."))
+    }
+
     pub fn totals(&self) -> Totals {
         let mut totals = Totals {
             files: self.files.len(),
@@ -59,14 +107,14 @@ impl Report {
     }
 
     pub fn gaps(&self) -> Vec<Gap<'_>> {
-        let gap = |check: &&'static Check| {
+        let gap = |check: &'static Check| {
             let mut found = self
                 .servers
                 .iter()
                 .filter_map(|server| server.judgement.not_checked.iter().find(|gap| gap.check_id == check.id));
             Some(Gap { check, reason: &found.next()?.reason, servers: 1 + found.count() })
         };
-        CHECKS.iter().filter_map(gap).collect()
+        all_checks().filter_map(gap).collect()
     }
 
     /// What the policies accepted, and the remarks on them, each with a label.
@@ -92,7 +140,10 @@ impl Report {
             return "No MCP servers were found, so nothing was checked.".into();
         }
         let disabled = if totals.disabled > 0 { format!(" ({} disabled)", totals.disabled) } else { String::new() };
-        let servers = format!("{}{disabled}", counted(totals.servers, "server"));
+        let servers = self.identity.as_ref().map_or_else(
+            || format!("{}{disabled}", counted(totals.servers, "server")),
+            |identity| identity.target.clone(),
+        );
         if !self.is_judged {
             return format!("{servers}. `mcpassay audit` checks them.");
         }
@@ -100,6 +151,7 @@ impl Report {
         let dangers: Vec<String> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}")).collect();
         let mut sentence = match counts.iter().map(|(count, _)| count).sum() {
+            0 if !self.outcome.incomplete.is_empty() => format!("{servers}: no dangers in what could be read"),
             0 => format!("{servers}: no dangers found"),
             count => format!("{servers}: {} ({})", counted(count, "danger"), dangers.join(", ")),
         };
@@ -114,10 +166,19 @@ impl Report {
 
     /// One sentence on what was not seen.
     pub fn blind_spots(&self) -> String {
-        let (online, local): (Vec<Gap<'_>>, Vec<Gap<'_>>) = self.gaps().into_iter().partition(|gap| gap.check.online);
-        let mut parts = Vec::from_iter((!online.is_empty()).then(|| counted(online.len(), "online check")));
+        if self.identity.is_some() {
+            return "Not checked: its source code and its tools. Records say nothing of what a server does.".into();
+        }
+        let (online, others): (Vec<Gap<'_>>, Vec<Gap<'_>>) = self.gaps().into_iter().partition(|gap| gap.check.online);
+        let failures = self.failed_lookups();
+        let why = match self.reach {
+            Reach::Nothing => " (offline)".to_owned(),
+            _ if failures.is_empty() => " for some servers (-v says why)".to_owned(),
+            _ => format!(" for some servers ({})", failures.join("; ")),
+        };
+        let mut parts = Vec::from_iter((!online.is_empty()).then(|| counted(online.len(), "online check") + &why));
         parts.extend(
-            local
+            others
                 .iter()
                 .map(|gap| format!("{} for {}", gap.check.title.to_lowercase(), counted(gap.servers, "server"))),
         );

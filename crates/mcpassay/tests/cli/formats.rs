@@ -69,9 +69,11 @@ fn every_check_is_accounted_for_in_json_and_only_verbose_text_shows_notes() {
     let checks = home.run("explain --json").json();
     for server in items(&home.report(".")["servers"]) {
         let answered = [texts(&server["findings"], "check_id"), texts(&server["not_checked"], "check_id")].concat();
-        texts(&checks["checks"], "check_id")
+        items(&checks["checks"])
             .iter()
-            .for_each(|id| assert!(answered.contains(id), "{id} on {}", server["name"]));
+            .filter(|check| !items(&check["applies_to"]).is_empty())
+            .map(|check| check["check_id"].as_str().unwrap())
+            .for_each(|id| assert!(answered.contains(&id), "{id} on {}", server["name"]));
     }
     assert!(
         !home.audit(".").says("CD-1.0") && home.audit("-v .").says("note CD-1.0") && home.audit("-v .").says("skip ")

@@ -1,5 +1,6 @@
 //! The report that a person reads in a terminal.
 
+mod check;
 pub mod page;
 
 use std::io;
@@ -18,6 +19,9 @@ use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, severity_style};
 
 pub fn write(view: &View<'_>, out: &mut Out, screen: Screen) -> io::Result<()> {
     let (report, page) = (view.report, &mut Page::new(out, screen));
+    if let (Some(identity), [server]) = (&report.identity, &report.servers[..]) {
+        return check::write(view, identity, server, page);
+    }
     for block in report.blocks(|finding| view.is_prominent(finding)) {
         page.raw(&excerpted(view, &block, screen))?;
         page.gap();
@@ -129,16 +133,14 @@ fn details(view: &View<'_>, page: &mut Page<'_>) -> io::Result<()> {
                 (PLAIN, &format!("{}{remedy}", finding.message)),
             )?;
         }
-        for gaps in server.judgement.not_checked.chunk_by(|one, next| one.reason == next.reason) {
-            let checks: Vec<&str> = gaps.iter().map(|gap| gap.check_id).collect();
-            page.labelled(
-                (YELLOW, &label("not checked")),
-                (PLAIN, &format!("{}: {}", checks.join(", "), gaps[0].reason)),
-            )?;
+        for (checks, reason) in server.gaps_by_reason() {
+            let checks: Vec<&str> = checks.iter().map(|check| check.id).collect();
+            page.labelled((YELLOW, &label("not checked")), (PLAIN, &format!("{}: {reason}", checks.join(", "))))?;
         }
         if let skipped @ [_, ..] = &server.skipped()[..] {
             page.labelled((DIM, &label("skip")), (DIM, &skipped.join(", ")))?;
         }
+        server.record_checks.iter().try_for_each(|checks| check::record_checks(checks, page))?;
     }
     Ok(())
 }
@@ -171,6 +173,19 @@ fn servers(view: &View<'_>, page: &mut Page<'_>) -> io::Result<()> {
     });
     match (rows.is_empty(), view.report.is_judged) {
         (true, _) => Ok(()),
+        (_, true) if rows.iter().any(|row| row.record_checks.is_some()) => {
+            let counts = rows.iter().map(|row| {
+                (PLAIN, row.record_checks.map(|it| format!("{} of {} met", it.met, it.of)).unwrap_or_default())
+            });
+            let cells = cells
+                .zip(counts)
+                .map(|([name, kind, runs, clients, last], count)| [name, kind, runs, clients, count, last]);
+            page.table(
+                ["SERVER", "TYPE", "RUNS", "CLIENTS", "RECORD CHECKS", "FINDINGS"],
+                &cells.collect::<Vec<_>>(),
+                &[0, 2, 3],
+            )
+        }
         (_, true) => {
             page.table(["SERVER", "TYPE", "RUNS", "CLIENTS", "FINDINGS"], &cells.collect::<Vec<_>>(), &[0, 2, 3])
         }
@@ -194,9 +209,11 @@ fn closing(view: &View<'_>, page: &mut Page<'_>) -> io::Result<()> {
     let read = report.files.iter().enumerate().filter(|(_, file)| file.status == FileStatus::Read);
     let paths: Vec<String> = read.map(|(at, _)| view.short_path(at)).chain(report.policies.iter().cloned()).collect();
     match paths.len() {
+        _ if report.identity.is_some() => {}
         0 => page.prose(DIM, "No config file was read.")?,
         count => page.labelled((DIM, &format!("Read {}: ", counted(count, "file"))), (DIM, &paths.join(", ")))?,
     }
+    report.staleness().iter().try_for_each(|age| page.prose(YELLOW, age))?;
     for reason in &report.outcome.incomplete {
         page.labelled((RED, "Incomplete: "), (PLAIN, &format!("{reason}.")))?;
     }

@@ -1,20 +1,20 @@
-//! `mcpassay.toml`: finding the files that apply, and reading them with errors that name their place.
+//! `mcpassay.toml`: reading it, with errors that name their place.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use jiff::civil::Date;
-use mcpassay_checks::policy::{Exception, Level, Policies, Policy, SourceLists};
+use mcpassay_checks::policy::{Exception, Level, Policy, SourceLists};
 use mcpassay_configs::document::{LineIndex, Span, read_text};
-use mcpassay_configs::{Machine, Origin, mask_opaque};
+use mcpassay_configs::{Machine, mask_opaque};
 use mcpassay_model::Ecosystem;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::cli::{AuditArguments, check_named};
+use crate::cli::check_named;
 
-const FILE_NAME: &str = "mcpassay.toml";
+pub const FILE_NAME: &str = "mcpassay.toml";
 const FORMAT_VERSION: i64 = 1;
 
 #[derive(Deserialize)]
@@ -30,6 +30,30 @@ struct Written {
     allow: WrittenLists,
     #[serde(default)]
     deny: WrittenLists,
+    lookups: Option<Spanned<Lookups>>,
+}
+
+/// The settings that only the user's own file may hold.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lookups {
+    pub addresses: Addresses,
+    pub private_packages: Vec<String>,
+    pub allow_private: Vec<String>,
+    pub ca_file: Option<PathBuf>,
+    pub trust_root: Option<PathBuf>,
+    pub python: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Addresses {
+    pub registry: Option<String>,
+    pub npm: Option<String>,
+    pub pypi: Option<String>,
+    pub osv: Option<String>,
+    pub github: Option<String>,
+    pub downloads: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -51,89 +75,27 @@ struct WrittenLists {
     hosts: Option<Vec<Spanned<String>>>,
 }
 
-/// The policies of a run.
-#[derive(Debug, Default)]
-pub struct PolicySet {
-    user: Option<Policy>,
-    projects: Vec<Policy>,
-    /// For each config file, the index of its project's policy.
-    by_file: Vec<Option<usize>>,
-    /// Why some policies could not be applied.
-    pub unread: Vec<String>,
-}
-
-impl PolicySet {
-    pub fn load(machine: &Machine, origins: &[Origin], arguments: &AuditArguments) -> Result<Self> {
-        let user_path = machine
-            .app_config()
-            .map(|folder| folder.join("mcpassay").join(FILE_NAME))
-            .filter(|path| path.symlink_metadata().is_ok());
-        let mut set =
-            Self { user: user_path.as_deref().map(|path| read(path, machine)).transpose()?, ..Self::default() };
-        if let Some(path) = &arguments.policy {
-            return Ok(Self { projects: vec![read(path, machine)?], by_file: vec![Some(0); origins.len()], ..set });
-        }
-        let mut known: HashMap<PathBuf, usize> = HashMap::new();
-        for origin in origins.iter().filter(|_| !arguments.no_project_policy) {
-            let path = project_policy(origin, machine).filter(|path| Some(path) != user_path.as_ref());
-            if let Some(path) = path.as_ref().filter(|path| !known.contains_key(*path)) {
-                known.insert(path.clone(), set.projects.len());
-                // Some other project that a client once opened must not stop the audit of a whole machine.
-                let is_asked_for = !arguments.common.paths.is_empty()
-                    || path.parent().is_some_and(|folder| machine.current_folder.starts_with(folder));
-                set.projects.push(match read(path, machine) {
-                    Ok(policy) => policy,
-                    Err(error) if is_asked_for => {
-                        return Err(error.context("a project's policy is invalid (--no-project-policy ignores it)"));
-                    }
-                    Err(error) => {
-                        set.unread.push(format!("a project's policy was ignored: {error:#}"));
-                        Policy { path: crate::report::short_path(path, machine), ..Policy::default() }
-                    }
-                });
-            }
-            set.by_file.push(path.and_then(|path| known.get(&path).copied()));
-        }
-        Ok(set)
-    }
-
-    pub fn for_file(&self, file: usize) -> Policies<'_> {
-        let project = self.by_file.get(file).and_then(|index| self.projects.get((*index)?));
-        Policies { user: self.user.as_ref(), project }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Policy> {
-        self.user.iter().chain(&self.projects)
-    }
-}
-
-/// The outermost policy above a project's config, up to its repository's root or else to the folder being audited.
-/// One further in could otherwise cancel it.
-fn project_policy(origin: &Origin, machine: &Machine) -> Option<PathBuf> {
-    let audited = origin.audited_folder.as_deref()?;
-    let start = origin.path.as_deref().and_then(Path::parent).unwrap_or(audited);
-    let is_project = |folder: &&Path| !machine.home.as_ref().is_some_and(|home| home.starts_with(folder));
-    let current =
-        Some(machine.current_folder.as_path()).filter(|current| audited.starts_with(current)).filter(is_project);
-    let top = audited
-        .ancestors()
-        .take_while(is_project)
-        .find(|folder| folder.join(".git").exists())
-        .or(current)
-        .unwrap_or(audited);
-    start
-        .ancestors()
-        .take_while(|folder| folder.starts_with(top))
-        .map(|folder| folder.join(FILE_NAME))
+pub fn user_path(machine: &Machine) -> Option<PathBuf> {
+    machine
+        .app_config()
+        .map(|folder| folder.join("mcpassay").join(FILE_NAME))
         .filter(|path| path.symlink_metadata().is_ok())
-        .last()
 }
 
-fn read(path: &Path, machine: &Machine) -> Result<Policy> {
+pub fn read_users(machine: &Machine) -> Result<(Option<Policy>, Lookups)> {
+    let Some(path) = user_path(machine) else { return Ok((None, Lookups::default())) };
+    read(&path, machine, true).map(|(policy, lookups)| (Some(policy), lookups))
+}
+
+pub fn read_policy(path: &Path, machine: &Machine) -> Result<Policy> {
+    Ok(read(path, machine, false)?.0)
+}
+
+fn read(path: &Path, machine: &Machine, is_users: bool) -> Result<(Policy, Lookups)> {
     let shown = crate::report::short_path(path, machine);
     let text = read_text(path).with_context(|| format!("cannot read the policy {shown}"))?;
     let lines = LineIndex::new(&text);
-    parse(&text, &lines, shown.clone()).map_err(|(span, message)| {
+    parse(&text, &lines, shown.clone(), is_users).map_err(|(span, message)| {
         let place = lines.region(&span);
         anyhow!("{shown}:{}:{}: {}", place.line, place.column, mask_opaque(&message))
     })
@@ -141,7 +103,7 @@ fn read(path: &Path, machine: &Machine) -> Result<Policy> {
 
 type Mistake = (Span, String);
 
-fn parse(text: &str, lines: &LineIndex, path: String) -> Result<Policy, Mistake> {
+fn parse(text: &str, lines: &LineIndex, path: String, is_users: bool) -> Result<(Policy, Lookups), Mistake> {
     #[derive(Deserialize)]
     struct Versioned {
         version: Option<Spanned<i64>>,
@@ -168,7 +130,13 @@ fn parse(text: &str, lines: &LineIndex, path: String) -> Result<Policy, Mistake>
             },
         )
     })?;
-    Ok(Policy {
+    if let Some(lookups) = written.lookups.as_ref().filter(|_| !is_users) {
+        return Err((
+            lookups.span(),
+            "this file may hold policy only; `lookups` belongs in your own mcpassay.toml".into(),
+        ));
+    }
+    let policy = Policy {
         path,
         exceptions: written.accept.into_iter().map(|accept| exception(accept, lines)).collect::<Result<_, _>>()?,
         levels: written
@@ -178,7 +146,8 @@ fn parse(text: &str, lines: &LineIndex, path: String) -> Result<Policy, Mistake>
             .collect::<Result<_, _>>()?,
         allow: lists(written.allow)?,
         deny: lists(written.deny)?,
-    })
+    };
+    Ok((policy, written.lookups.map(Spanned::into_inner).unwrap_or_default()))
 }
 
 fn known_check(id: Spanned<String>) -> Result<String, Mistake> {

@@ -1,0 +1,94 @@
+//! Pacing for each host: how many requests at once, when it asked us to wait, and when to stop trying.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
+
+use crate::memo::lock;
+
+/// The longest that a request waits out a rate limit.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// After this many failed requests in a row, a host is left alone for `COOL_DOWN`.
+const FAILURES_TO_TRIP: usize = 4;
+const COOL_DOWN: Duration = Duration::from_secs(60);
+/// The most requests under way to all hosts together, which keeps a run within the usual limit of open files.
+const MAX_UNDER_WAY: usize = 160;
+
+pub struct Hosts {
+    hosts: Mutex<HashMap<String, Arc<Host>>>,
+    slots: Arc<Semaphore>,
+}
+
+pub struct Host {
+    slots: Arc<Semaphore>,
+    all_slots: Arc<Semaphore>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    failures_in_a_row: usize,
+    /// Until when no request may be sent, and why.
+    closed: Option<(Instant, String)>,
+}
+
+impl Default for Hosts {
+    fn default() -> Self {
+        Self { hosts: Mutex::default(), slots: Arc::new(Semaphore::new(MAX_UNDER_WAY)) }
+    }
+}
+
+impl Hosts {
+    pub fn get(&self, key: String, at_once: usize) -> Arc<Host> {
+        let new = || {
+            Arc::new(Host {
+                slots: Arc::new(Semaphore::new(at_once)),
+                all_slots: self.slots.clone(),
+                state: Mutex::default(),
+            })
+        };
+        lock(&self.hosts).entry(key).or_insert_with(new).clone()
+    }
+}
+
+impl Host {
+    /// Waits for a turn. Fails at once while the host is closed for longer than is worth waiting.
+    pub async fn turn(&self) -> Result<[OwnedSemaphorePermit; 2], String> {
+        let acquire =
+            async |slots: &Arc<Semaphore>| slots.clone().acquire_owned().await.map_err(|error| error.to_string());
+        let permits = [acquire(&self.slots).await?, acquire(&self.all_slots).await?];
+        let closed = lock(&self.state).closed.clone();
+        match closed {
+            Some((until, reason)) if until > Instant::now() + LONGEST_WAIT => return Err(reason),
+            Some((until, _)) => tokio::time::sleep_until(until).await,
+            None => {}
+        }
+        Ok(permits)
+    }
+
+    pub fn close_for(&self, duration: Duration, reason: &str) {
+        let (until, mut state) = (Instant::now() + duration, lock(&self.state));
+        if state.closed.as_ref().is_none_or(|(earlier, _)| *earlier < until) {
+            state.closed = Some((until, reason.to_owned()));
+        }
+    }
+
+    pub fn answered(&self) {
+        lock(&self.state).failures_in_a_row = 0;
+    }
+
+    /// A host that cannot be reached at all is closed at once.
+    pub fn failed(&self, reason: &str, is_unreachable: bool) {
+        let failures = {
+            let mut state = lock(&self.state);
+            state.failures_in_a_row += 1;
+            state.failures_in_a_row
+        };
+        if is_unreachable || failures >= FAILURES_TO_TRIP {
+            self.close_for(COOL_DOWN, reason);
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The one way out. Every request is guarded, bounded, paced, cached, and leaves a receipt.
+
+mod cache;
+mod guard;
+mod hosts;
+mod network;
+mod trail;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use ipnet::IpNet;
+use jiff::{SignedDuration, Timestamp};
+use mcpassay_model::{Question, Receipt, ReceiptOutcome};
+use sha2::{Digest, Sha256};
+use url::Url;
+
+pub use cache::Cache;
+pub use network::SetupError;
+pub use trail::{Reply, Trail};
+
+use crate::Credentials;
+use crate::memo::Memo;
+use network::Network;
+
+/// The largest reply that is read, after decompression.
+pub const MAX_REPLY_BYTES: usize = 128 << 20;
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub service: &'static str,
+    url: Url,
+    question: Question,
+    /// The user chose this origin for this service, so it need not be public.
+    is_trusted: bool,
+    /// How long a cached reply stands in for a new one.
+    fresh_for: SignedDuration,
+    max_bytes: usize,
+    /// A 401 is answered with an anonymous token, as OCI registries expect.
+    follows_challenge: bool,
+}
+
+impl Request {
+    /// A request to an address that came from data. It must be public, or lie in `--allow-private`.
+    pub fn new(service: &'static str, url: Url) -> Self {
+        let question = Question { url: url.to_string(), accept: "application/json".into(), body: None, revision: None };
+        Self {
+            service,
+            url,
+            question,
+            is_trusted: false,
+            fresh_for: SignedDuration::from_hours(1),
+            max_bytes: 32 << 20,
+            follows_challenge: false,
+        }
+    }
+
+    /// A request to a service at the address that the user's settings give it.
+    pub fn trusted(service: &'static str, url: Url) -> Self {
+        Self::new(service, url).trusted_if(true)
+    }
+
+    pub fn trusted_if(self, is_trusted: bool) -> Self {
+        Self { is_trusted, ..self }
+    }
+
+    pub fn accepting(mut self, types: &str) -> Self {
+        types.clone_into(&mut self.question.accept);
+        self
+    }
+
+    pub fn posting(mut self, body: &serde_json::Value) -> Self {
+        self.question.body = Some(body.to_string());
+        self
+    }
+
+    /// For something that never changes within a revision.
+    pub fn at_revision(mut self, revision: &str) -> Self {
+        self.question.revision = Some(revision.to_owned());
+        Self { fresh_for: SignedDuration::from_hours(24 * 30), ..self }
+    }
+
+    pub fn up_to(self, max_bytes: usize) -> Self {
+        Self { max_bytes, ..self }
+    }
+
+    pub fn following_challenge(self) -> Self {
+        Self { follows_challenge: true, ..self }
+    }
+}
+
+/// A receipt with its body.
+#[derive(Debug)]
+pub struct Exchange {
+    /// The SHA-256 of the receipt as JSON.
+    pub digest: String,
+    pub receipt: Receipt,
+    pub body: Bytes,
+}
+
+impl Exchange {
+    pub fn new(receipt: Receipt, body: Bytes) -> Self {
+        Self { digest: sha256(&serde_json::to_vec(&receipt).unwrap_or_default()), receipt, body }
+    }
+
+    /// Whether the body is the one that the receipt names.
+    pub fn is_intact(&self) -> bool {
+        match &self.receipt.outcome {
+            ReceiptOutcome::Reply { body, .. } => *body == sha256(&self.body),
+            ReceiptOutcome::Failure(_) => self.body.is_empty(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct NetworkOptions {
+    pub timeout: Duration,
+    pub allow_private: Vec<IpNet>,
+    pub ca_file: Option<PathBuf>,
+    pub credentials: Credentials,
+}
+
+enum Origin {
+    Network(Box<Network>, Option<Cache>),
+    Cache(Cache),
+    Recorded(HashMap<Question, Arc<Exchange>>),
+}
+
+pub struct Gateway {
+    origin: Origin,
+    asked: Memo<Question, Option<Arc<Exchange>>>,
+    answered: AtomicUsize,
+}
+
+impl Gateway {
+    fn new(origin: Origin) -> Self {
+        Self { origin, asked: Memo::default(), answered: AtomicUsize::new(0) }
+    }
+
+    pub fn online(options: NetworkOptions, cache: Option<Cache>) -> Result<Self, SetupError> {
+        Ok(Self::new(Origin::Network(Box::new(Network::new(options)?), cache)))
+    }
+
+    /// Answers from the cache, however old, and opens no socket.
+    pub fn offline(cache: Cache) -> Self {
+        Self::new(Origin::Cache(cache))
+    }
+
+    /// Answers from receipts alone.
+    pub fn replaying(exchanges: impl IntoIterator<Item = Exchange>) -> Self {
+        Self::new(Origin::Recorded(
+            exchanges.into_iter().map(|it| (it.receipt.question.clone(), Arc::new(it))).collect(),
+        ))
+    }
+
+    /// Starts the record of one look-up.
+    pub fn trail(&self) -> Trail<'_> {
+        Trail::new(self)
+    }
+
+    /// Asks each question once in a run. Gives nothing if there is no network and no earlier answer.
+    async fn exchange(&self, request: &Request) -> Option<Arc<Exchange>> {
+        let answer = async {
+            let exchange = match &self.origin {
+                Origin::Recorded(exchanges) => exchanges.get(&request.question).cloned(),
+                Origin::Cache(cache) => cache.load(&request.question).map(Arc::new),
+                Origin::Network(network, cache) => {
+                    Some(Arc::new(Self::refresh(network, cache.as_ref(), request).await))
+                }
+            };
+            self.answered.fetch_add(1, Ordering::Relaxed);
+            exchange
+        };
+        self.asked.get(request.question.clone(), answer).await
+    }
+
+    /// A stale answer is only ever revalidated: if the service is down, the look-up fails.
+    async fn refresh(network: &Network, cache: Option<&Cache>, request: &Request) -> Exchange {
+        let is_fresh = |earlier: &Exchange| {
+            (SignedDuration::ZERO..request.fresh_for).contains(&Timestamp::now().duration_since(earlier.receipt.at))
+        };
+        let earlier = match cache.and_then(|cache| cache.load(&request.question)) {
+            Some(earlier) if is_fresh(&earlier) => return earlier,
+            earlier => earlier,
+        };
+        // The future is large, and most questions never need it.
+        let (outcome, body) = Box::pin(network.fetch(request, earlier.as_ref())).await;
+        let at = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
+        let exchange = Exchange::new(
+            Receipt { service: request.service.to_owned(), question: request.question.clone(), at, outcome },
+            body,
+        );
+        if let (Some(cache), ReceiptOutcome::Reply { status: 200..300 | 404, .. }) = (cache, &exchange.receipt.outcome)
+        {
+            cache.store(&exchange);
+        }
+        exchange
+    }
+
+    /// Drops a reply that made no sense from the cache, so that the next run asks again.
+    fn discard(&self, question: &Question) {
+        if let Origin::Network(_, Some(cache)) = &self.origin {
+            cache.remove(question);
+        }
+    }
+
+    /// How many questions have been answered so far.
+    pub fn progress(&self) -> usize {
+        self.answered.load(Ordering::Relaxed)
+    }
+
+    /// Ends the run: trims the cache, and gives every receipt in the order of their digests.
+    pub fn finish(&self) -> Vec<Arc<Exchange>> {
+        if let Origin::Network(_, Some(cache)) = &self.origin {
+            cache.trim();
+        }
+        let mut exchanges: Vec<Arc<Exchange>> = self.asked.finished().into_iter().flatten().collect();
+        exchanges.sort_by(|a, b| a.digest.cmp(&b.digest));
+        exchanges
+    }
+}

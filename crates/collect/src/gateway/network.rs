@@ -1,0 +1,312 @@
+//! Requests on the wire: redirects, tokens, retries and limits.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use bytes::Bytes;
+use hyper_util::client::proxy::matcher::Matcher;
+use jiff::Timestamp;
+use mcpassay_model::ReceiptOutcome;
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, IF_MODIFIED_SINCE, IF_NONE_MATCH};
+use reqwest::{Certificate, Client, Response};
+use url::{Host, Url};
+
+use super::guard::{Guard, Refused};
+use super::hosts::{Hosts, LONGEST_WAIT};
+use super::{Exchange, NetworkOptions, Request, sha256};
+use crate::memo::Memo;
+
+const MAX_REDIRECTS: usize = 5;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+/// The pause before each further attempt.
+const BACK_OFF: [Duration; 2] = [Duration::from_millis(150), Duration::from_millis(450)];
+const KEPT_HEADERS: [&str; 4] = ["content-type", "etag", "last-modified", "docker-content-digest"];
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the certificates in {}: {cause}", path.display())]
+pub struct SetupError {
+    path: PathBuf,
+    cause: String,
+}
+
+pub struct Network {
+    options: NetworkOptions,
+    guard: Guard,
+    proxies: Matcher,
+    certificates: Vec<Certificate>,
+    /// Building a client reads the system's certificates, which a run from the cache never needs.
+    open_client: OnceLock<Result<Client, String>>,
+    guarded_client: OnceLock<Result<Client, String>>,
+    hosts: Hosts,
+    tokens: Memo<Url, Result<Option<String>, Failure>>,
+}
+
+#[derive(Clone, Debug)]
+enum Failure {
+    /// Another attempt may work.
+    Passing(String),
+    /// No connection could be made.
+    Unreachable(String),
+    TimedOut,
+    /// The host asked us to wait this long.
+    Limited(Duration),
+    /// This request will never work, which says nothing about its host.
+    Final(String),
+}
+
+struct Raw {
+    status: u16,
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+impl Raw {
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// How long the service asks us to stay away, by any of the signals in use.
+    fn asked_wait(&self) -> Option<Duration> {
+        let until = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
+        let retry_after = self.header("retry-after").and_then(|value| match value.trim().parse() {
+            Ok(seconds) => Some(Duration::from_secs(seconds)),
+            Err(_) => Some(until(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?)),
+        });
+        let reset = || Some(until(Timestamp::from_second(self.header("x-ratelimit-reset")?.parse().ok()?).ok()?));
+        let is_spent = self.header("x-ratelimit-remaining") == Some("0");
+        let says_so =
+            self.status == 403 && String::from_utf8_lossy(&self.body).to_ascii_lowercase().contains("rate limit");
+        let wait = retry_after
+            .or_else(|| (is_spent || says_so).then(|| reset().filter(|_| is_spent).unwrap_or(Duration::from_secs(60))));
+        wait.or((self.status == 429).then_some(Duration::from_secs(1)))
+            .map(|wait| wait.min(Duration::from_secs(24 * 3600)))
+    }
+}
+
+impl Network {
+    pub fn new(options: NetworkOptions) -> Result<Self, SetupError> {
+        let read = |path: &PathBuf| {
+            let failed = |cause: String| SetupError { path: path.clone(), cause };
+            let pem = std::fs::read(path).map_err(|error| failed(error.to_string()))?;
+            Certificate::from_pem_bundle(&pem)
+                .ok()
+                .filter(|found| !found.is_empty())
+                .ok_or_else(|| failed("it holds no PEM certificate".into()))
+        };
+        Ok(Self {
+            guard: Guard { allowed: options.allow_private.as_slice().into() },
+            proxies: Matcher::from_system(),
+            certificates: options.ca_file.as_ref().map(read).transpose()?.unwrap_or_default(),
+            open_client: OnceLock::new(),
+            guarded_client: OnceLock::new(),
+            hosts: Hosts::default(),
+            tokens: Memo::default(),
+            options,
+        })
+    }
+
+    pub async fn fetch(&self, request: &Request, earlier: Option<&Exchange>) -> (ReceiptOutcome, Bytes) {
+        match (self.with_retries(request, earlier).await, earlier) {
+            (Ok(Raw { status: 304, .. }), Some(earlier)) => (earlier.receipt.outcome.clone(), earlier.body.clone()),
+            (Ok(raw), _) => {
+                let kept =
+                    KEPT_HEADERS.iter().filter_map(|name| Some(((*name).to_owned(), raw.header(name)?.to_owned())));
+                let headers: BTreeMap<String, String> = kept.collect();
+                // A refusal may quote the credentials that were refused.
+                let body = if matches!(raw.status, 401 | 407) { Bytes::new() } else { raw.body };
+                (ReceiptOutcome::Reply { status: raw.status, headers, body: sha256(&body) }, body)
+            }
+            (Err(reason), _) => (ReceiptOutcome::Failure(reason), Bytes::new()),
+        }
+    }
+
+    async fn with_retries(&self, request: &Request, earlier: Option<&Exchange>) -> Result<Raw, String> {
+        let at_once = match request.service {
+            "npm" | "PyPI" => 96,
+            "OSV" | "ecosyste.ms" => 16,
+            _ => 8,
+        };
+        let host =
+            self.hosts.get(format!("{} {}", request.service, request.url.origin().ascii_serialization()), at_once);
+        let mut pauses = BACK_OFF.iter();
+        loop {
+            let turn = host.turn().await?;
+            let attempt = tokio::time::timeout(self.options.timeout, self.attempt(request, earlier))
+                .await
+                .unwrap_or(Err(Failure::TimedOut));
+            let failure = match attempt.map(|raw| (raw.asked_wait(), raw)) {
+                Ok((Some(wait), Raw { status: 403 | 429 | 503, .. })) => Failure::Limited(wait),
+                Ok((_, Raw { status: status @ (408 | 500..), .. })) => {
+                    Failure::Passing(format!("answered HTTP {status}"))
+                }
+                Ok((wait, raw)) => {
+                    // The last request that a quota allows still succeeds.
+                    wait.filter(|_| raw.header("x-ratelimit-remaining") == Some("0"))
+                        .inspect(|wait| host.close_for(*wait, "rate limit reached"));
+                    host.answered();
+                    return Ok(raw);
+                }
+                Err(failure) => failure,
+            };
+            let (reason, may_retry) = match &failure {
+                Failure::Final(reason) => return Err(reason.clone()),
+                Failure::Passing(reason) => (reason.clone(), true),
+                Failure::Unreachable(reason) => (reason.clone(), false),
+                Failure::TimedOut => (format!("no answer within {} s", self.options.timeout.as_secs_f32()), false),
+                Failure::Limited(wait) => {
+                    host.close_for(*wait, "rate limit reached");
+                    ("rate limit reached".to_owned(), *wait <= LONGEST_WAIT)
+                }
+            };
+            let Some(pause) = pauses.next().filter(|_| may_retry) else {
+                host.failed(&reason, matches!(failure, Failure::Unreachable(_)));
+                return Err(reason);
+            };
+            drop(turn);
+            tokio::time::sleep(*pause).await;
+        }
+    }
+
+    async fn attempt(&self, request: &Request, earlier: Option<&Exchange>) -> Result<Raw, Failure> {
+        let own = self.options.credentials.for_address(request.service, &request.url).filter(|_| request.is_trusted);
+        let raw = self.follow(request, own, earlier).await?;
+        match token_address(&raw).filter(|_| request.follows_challenge && raw.status == 401) {
+            None => Ok(raw),
+            Some(address) => match self.tokens.get(address.clone(), self.token(request, address)).await? {
+                Some(token) => self.follow(request, Some(&format!("Bearer {token}")), earlier).await,
+                None => Ok(raw),
+            },
+        }
+    }
+
+    /// An anonymous token, unless the service grants none. It is kept in memory only.
+    async fn token(&self, request: &Request, address: Url) -> Result<Option<String>, Failure> {
+        let is_trusted = request.is_trusted && address.origin() == request.url.origin();
+        let raw = self
+            .follow(&Request::new(request.service, address).trusted_if(is_trusted).up_to(1 << 20), None, None)
+            .await?;
+        let reply: serde_json::Value = serde_json::from_slice(&raw.body).unwrap_or_default();
+        match (raw.status, reply["token"].as_str().or(reply["access_token"].as_str())) {
+            (200, Some(token)) => Ok(Some(token.to_owned())),
+            (401 | 403, _) => Ok(None),
+            (status, _) => Err(Failure::Final(format!("its token service answered HTTP {status} without a token"))),
+        }
+    }
+
+    /// Follows redirects, vetting each hop. Trust and credentials hold for the first origin only.
+    async fn follow(
+        &self,
+        request: &Request,
+        authorization: Option<&str>,
+        earlier: Option<&Exchange>,
+    ) -> Result<Raw, Failure> {
+        let (mut url, mut is_home) = (request.url.clone(), true);
+        for _ in 0..=MAX_REDIRECTS {
+            is_home &= url.origin() == request.url.origin();
+            let client = self.client_for(&url, is_home && request.is_trusted).await?;
+            let mut builder = match &request.question.body {
+                Some(body) => client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(body.clone()),
+                None => client.get(url.clone()),
+            };
+            builder = builder.header(ACCEPT, &request.question.accept);
+            if let Some(authorization) = authorization.filter(|_| is_home) {
+                builder = builder.header(AUTHORIZATION, authorization);
+            }
+            if let Some(ReceiptOutcome::Reply { status: 200, headers, .. }) =
+                earlier.filter(|_| request.question.body.is_none()).map(|it| &it.receipt.outcome)
+            {
+                let mut validators = [("etag", IF_NONE_MATCH), ("last-modified", IF_MODIFIED_SINCE)].into_iter();
+                if let Some((name, value)) = validators.find_map(|(kept, sent)| Some((sent, headers.get(kept)?))) {
+                    builder = builder.header(name, value);
+                }
+            }
+            let response = builder.send().await.map_err(describe)?;
+            let location = response.headers().get("location").and_then(|value| url.join(value.to_str().ok()?).ok());
+            match location.filter(|_| matches!(response.status().as_u16(), 301..=303 | 307 | 308)) {
+                Some(next) if url.scheme() == "https" && next.scheme() != "https" => {
+                    return Err(Failure::Final("redirected from TLS to plain HTTP".into()));
+                }
+                Some(next) => url = next,
+                None => return read(response, request.max_bytes).await,
+            }
+        }
+        Err(Failure::Final(format!("redirected more than {MAX_REDIRECTS} times")))
+    }
+
+    async fn client_for(&self, url: &Url, is_trusted: bool) -> Result<&Client, Failure> {
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(Failure::Final("the address is not HTTP".into()));
+        }
+        let is_proxied = url.as_str().parse().is_ok_and(|uri| self.proxies.intercept(&uri).is_some());
+        let vetted = match url.host().filter(|_| !is_trusted) {
+            Some(Host::Ipv4(address)) => self.guard.vet(address.into()),
+            Some(Host::Ipv6(address)) => self.guard.vet(address.into()),
+            // The proxy resolves the name again and has the last word; we refuse what is private as seen from here.
+            Some(Host::Domain(name)) if is_proxied => {
+                let addresses = tokio::net::lookup_host((name, 0)).await;
+                addresses.into_iter().flatten().try_for_each(|address| self.guard.vet(address.ip()))
+            }
+            _ => Ok(()),
+        };
+        vetted.map_err(|refused| Failure::Final(refused.to_string()))?;
+        let is_guarded = !is_trusted && !is_proxied;
+        let client = if is_guarded { &self.guarded_client } else { &self.open_client }.get_or_init(|| {
+            let builder = Client::builder()
+                .user_agent(concat!("mcpassay/", env!("CARGO_PKG_VERSION")))
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(CONNECT_TIMEOUT)
+                .tls_certs_merge(self.certificates.iter().cloned());
+            if is_guarded { builder.no_proxy().dns_resolver(self.guard.clone()) } else { builder }
+                .build()
+                .map_err(|error| cause(&error))
+        });
+        client.as_ref().map_err(|reason| Failure::Final(format!("cannot set up TLS: {reason}")))
+    }
+}
+
+/// The token service that a `Bearer` challenge names.
+fn token_address(raw: &Raw) -> Option<Url> {
+    let challenges = http_auth::parse_challenges(raw.header("www-authenticate")?).ok()?;
+    let bearer = challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))?;
+    let parameter = |name: &str| {
+        bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_unescaped())
+    };
+    let mut address = Url::parse(&parameter("realm")?).ok()?;
+    address
+        .query_pairs_mut()
+        .extend_pairs(["service", "scope"].iter().filter_map(|name| Some((name, parameter(name)?))));
+    Some(address)
+}
+
+async fn read(mut response: Response, max_bytes: usize) -> Result<Raw, Failure> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|_| Failure::Passing("the reply was cut short".into()))? {
+        if body.len() + chunk.len() > max_bytes {
+            return Err(Failure::Final(format!("the reply is larger than the limit of {} MiB", max_bytes >> 20)));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Raw { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), body: body.into() })
+}
+
+fn causes<'e>(error: &'e (dyn Error + 'static)) -> impl Iterator<Item = &'e (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
+}
+
+/// The innermost cause, which names neither the URL nor a proxy's credentials.
+fn cause(error: &(dyn Error + 'static)) -> String {
+    causes(error).last().map(ToString::to_string).unwrap_or_default()
+}
+
+fn describe(error: reqwest::Error) -> Failure {
+    let error = error.without_url();
+    match causes(&error).find_map(|cause| cause.downcast_ref::<Refused>()) {
+        Some(refused) => Failure::Final(refused.to_string()),
+        None if error.is_connect() => Failure::Unreachable(format!("cannot connect: {}", cause(&error))),
+        None if error.is_builder() => Failure::Final("the request cannot be made".into()),
+        None => Failure::Passing(format!("the connection failed: {}", cause(&error))),
+    }
+}

@@ -1,0 +1,307 @@
+//! Collecting all the public records on a set of launches, each question once and as many at a time as can be.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::future::{join, join_all, join3, join5};
+use mcpassay_configs::Masker;
+use mcpassay_model::records::{
+    Advisory, ImageRecord, Listing, PackageKey, PackageRecord, Records, Repository, Tree, TreeNode,
+};
+use mcpassay_model::{Address, Answer, Container, Ecosystem, Image, Launch, Lookup, Package, Target, UserRegistries};
+
+use crate::gateway::Gateway;
+use crate::github::Ask;
+use crate::mcp_registry::namespace_of;
+use crate::memo::Memo;
+use crate::sigstore::Sigstore;
+use crate::{Services, npm, oci, pypi, registries};
+
+/// The most packages in one dependency tree.
+pub const MAX_TREE_NODES: usize = 5000;
+
+pub(crate) const PRIVATE: &str = "it is private, so no public service is asked about it";
+
+pub struct Collector<'a> {
+    pub(crate) gateway: &'a Gateway,
+    pub(crate) services: &'a Services,
+    pub(crate) sigstore: Sigstore,
+    pub(crate) packuments: Memo<(String, bool), Lookup<Arc<npm::Packument>>>,
+    pub(crate) indexes: Memo<String, Lookup<Arc<pypi::Index>>>,
+    registries: UserRegistries,
+}
+
+/// What a run wants to know about.
+#[derive(Default)]
+pub struct Wanted {
+    packages: BTreeMap<PackageKey, Package>,
+    images: BTreeMap<String, Image>,
+    remotes: BTreeMap<String, Target>,
+    /// The user typed the target, so an image's registry is trusted, and the record checks are wanted even without an entry.
+    is_typed: bool,
+    /// The entry that the run is about, if it is known already.
+    named: Option<Listing>,
+}
+
+impl Wanted {
+    pub fn about(named: Option<Listing>, is_typed: bool) -> Self {
+        Self { named, is_typed, ..Self::default() }
+    }
+
+    /// Adds a launch's targets. What holds a secret, or could not be in any registry, is never sent anywhere.
+    pub fn add(&mut self, launch: &Launch, masker: &Masker) {
+        for target in &launch.targets {
+            let text = target.describe();
+            if masker.mask(&text) != text || text.contains(mcpassay_configs::MASK) {
+                continue;
+            }
+            match target {
+                Target::Package(package) if is_askable(package) => {
+                    _ = self.packages.insert(PackageKey::of(package), package.clone())
+                }
+                Target::Container(Container { image: Some(image), .. }) if oci::is_valid(image) => {
+                    _ = self.images.insert(image.written.clone(), image.clone())
+                }
+                Target::Remote(endpoint) if !endpoint.address.is_local() => {
+                    _ = self.remotes.insert(endpoint.shown.clone(), target.clone())
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Whether a target is one that some registry could hold.
+pub fn could_be_published(target: &Target) -> bool {
+    match target {
+        Target::Package(package) => package.ecosystem.has_public_records() && is_askable(package),
+        Target::Container(container) => container.image.as_ref().is_some_and(oci::is_valid),
+        _ => false,
+    }
+}
+
+fn is_askable(package: &Package) -> bool {
+    let is_known = package.version.as_ref().is_none_or(|version| !version.contains(['$', '{', '%']));
+    is_known
+        && match package.ecosystem {
+            Ecosystem::Npm => npm::is_valid_name(&package.name),
+            Ecosystem::PyPi => pypi::is_valid_name(&package.canonical_name()),
+            Ecosystem::Git | Ecosystem::Go => true,
+            _ => false,
+        }
+}
+
+fn github_namespace(repository: Option<&Repository>) -> Option<String> {
+    Some(format!("io.github.{}", repository.filter(|it| it.is_on_github())?.path.split('/').next()?))
+}
+
+/// Why a later look-up cannot be made.
+fn because<T, U>(earlier: &Lookup<T>, if_missing: &str) -> Lookup<U> {
+    let reason = if let Answer::Unknown(reason) = &earlier.answer { reason } else { if_missing };
+    Lookup { receipts: earlier.receipts.clone(), ..Lookup::unknown(reason) }
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(gateway: &'a Gateway, services: &'a Services) -> Self {
+        let (sigstore, registries) = (Sigstore::new(services.trust_root.clone()), registries::of_user(services));
+        Self { gateway, services, sigstore, packuments: Memo::default(), indexes: Memo::default(), registries }
+    }
+
+    pub async fn collect(&self, wanted: Wanted) -> Records {
+        let searches = wanted.named.is_none();
+        let mut records = Records { named: wanted.named.clone(), ..Records::default() };
+        let remotes = wanted
+            .remotes
+            .iter()
+            .filter(|_| searches)
+            .map(async |(url, target)| (url.clone(), self.remote_listing(target).await));
+        let images = wanted
+            .images
+            .values()
+            .map(async |image| (image.written.clone(), self.image(image, wanted.is_typed, searches).await));
+        let (packages, images, remotes) =
+            join3(self.packages(wanted.packages.values(), searches), join_all(images), join_all(remotes)).await;
+        (records.packages, records.images, records.remotes) =
+            (packages.into_iter().collect(), images.into_iter().collect(), remotes.into_iter().collect());
+
+        // The record checks are about the versions that an entry lists, which need not be those that are configured.
+        let mut listed = Wanted::default();
+        listings(&records)
+            .filter_map(|listing| listing.entry.found())
+            .for_each(|entry| listed.add(&entry.launch, &Masker::default()));
+        listed.packages.retain(|key, _| !records.packages.contains_key(key));
+        let sources = wanted.packages.values().filter_map(Package::repository);
+        let asks = asks(&records, sources, wanted.is_typed);
+        let (listed, repositories) =
+            join(self.packages(listed.packages.values(), false), self.repositories(&asks)).await;
+        records.packages.extend(listed);
+        records.repositories = asks.iter().map(|ask| ask.repository.key()).zip(repositories).collect();
+        records
+    }
+
+    async fn packages(
+        &self,
+        packages: impl Iterator<Item = &Package>,
+        searches: bool,
+    ) -> Vec<(PackageKey, PackageRecord)> {
+        let recorded = packages.filter(|package| package.ecosystem.has_public_records());
+        join_all(
+            recorded.map(async |package| (PackageKey::of(package), Box::pin(self.package(package, searches)).await)),
+        )
+        .await
+    }
+
+    async fn package(&self, package: &Package, searches: bool) -> PackageRecord {
+        let (ecosystem, name, wanted) = (package.ecosystem, &package.canonical_name(), package.version.as_deref());
+        let is_npm = ecosystem == Ecosystem::Npm;
+        let is_default = |address: &String| {
+            let own = self.registries.own.get(&ecosystem).and_then(|own| own.first());
+            own == Some(address) || self.registries.public.get(&ecosystem) == Some(address)
+        };
+        if let Some(other) = package.registries.iter().find(|choice| !is_default(&choice.address)) {
+            return PackageRecord::unknown(&format!(
+                "{} names another registry, so the public records are not this package's",
+                other.setting
+            ));
+        }
+        let is_private = if is_npm { self.is_private_on_npm(name) } else { self.is_private_on_pypi(name).await };
+        let project = if is_npm { self.npm_project(name, wanted).await } else { self.pypi_project(name, wanted).await };
+        let release = project.found().and_then(|project| project.release.as_ref());
+        let no_release = "the registry has no such release";
+
+        let provenance = async {
+            match release {
+                Some(release) if is_npm => self.npm_provenance(name, &release.version).await,
+                Some(release) => self.pypi_provenance(name, &release.version).await,
+                None => because(&project, no_release),
+            }
+        };
+        let advised_tree = async {
+            let tree = match release {
+                Some(release) if is_npm => self.npm_tree(name, &release.version).await,
+                Some(release) => self.pypi_tree(name, &release.version, &package.extras).await,
+                None => because(&project, no_release),
+            };
+            // Without a tree the package itself can still be asked about, also one that was removed as malware.
+            let version = release.map(|release| release.version.as_str()).or(package.exact_version());
+            let tree = match (&tree.answer, version) {
+                (Answer::Unknown(reason), Some(version)) => {
+                    let root =
+                        TreeNode { name: name.clone(), version: version.to_owned(), is_private, ..TreeNode::default() };
+                    Lookup {
+                        answer: Answer::Found(Tree { nodes: vec![root], gaps: vec![reason.clone()] }),
+                        receipts: tree.receipts,
+                    }
+                }
+                _ => tree,
+            };
+            let advisories = match tree.found() {
+                Some(tree) => self.advisories_in(ecosystem, tree).await,
+                None => because(&tree, no_release),
+            };
+            (tree, advisories)
+        };
+        let downloads =
+            async { if is_private { Lookup::unknown(PRIVATE) } else { self.downloads(ecosystem, name).await } };
+        let unscoped = async { if is_private { Lookup::unknown(PRIVATE) } else { self.unscoped(package).await } };
+        let listing = async {
+            match release {
+                _ if is_private => Listing::unknown(PRIVATE),
+                _ if !searches => Listing::unknown("its entry is known already"),
+                Some(release) => {
+                    let declared = release.server_names.first().or(release.latest_server_name.as_ref());
+                    self.listing(
+                        &Target::Package(package.clone()),
+                        declared.map(String::as_str),
+                        github_namespace(release.repository.as_ref()),
+                    )
+                    .await
+                }
+                None => Listing { entry: because(&project, no_release), declared: None },
+            }
+        };
+        let (provenance, (tree, advisories), downloads, unscoped, listing) =
+            join5(provenance, advised_tree, downloads, unscoped, listing).await;
+        PackageRecord { is_private, project, provenance, tree, advisories, downloads, unscoped, listing }
+    }
+
+    /// What is known against the release that dropping the scope would install.
+    async fn unscoped(&self, package: &Package) -> Lookup<Vec<Advisory>> {
+        let trail = self.gateway.trail();
+        let read = async {
+            let Some((_, name)) = package.name.split_once('/').filter(|(_, name)| !self.is_private_on_npm(name)) else {
+                return Ok(None);
+            };
+            let packument = trail.adopt(self.packument(name, false).await)?;
+            // npm replaces removed malware with a stub, or with nothing. Only then does the name alone count.
+            let version =
+                packument.as_ref().and_then(|it| it.pick("*").ok()?).filter(|version| !version.contains("-security"));
+            let advisories =
+                trail.adopt(self.advisories_on(Ecosystem::Npm, &[(name, version)]).await)?.unwrap_or_default();
+            let found = advisories
+                .found
+                .into_iter()
+                .map(|(_, advisory)| advisory)
+                .filter(|advisory| version.is_some() || advisory.is_malware);
+            advisories.gaps.into_iter().next().map_or_else(|| Ok(Some(found.collect())), Err)
+        };
+        trail.conclude(read.await)
+    }
+
+    async fn image(&self, image: &Image, is_typed: bool, searches: bool) -> ImageRecord {
+        let (manifest, no_image) = (self.image_manifest(image, is_typed).await, "the registry has no such image");
+        let Some(found) = manifest.found() else {
+            return ImageRecord {
+                signatures: because(&manifest, no_image),
+                listing: Listing { entry: because(&manifest, no_image), declared: None },
+                manifest,
+            };
+        };
+        let listing = async {
+            let declared = found.server_names.iter().flatten().next().map(String::as_str).filter(|_| searches);
+            self.listing(
+                &Target::Container(Container::of(image.clone())),
+                declared,
+                github_namespace(found.repository.as_ref()).filter(|_| searches),
+            )
+            .await
+        };
+        let (signatures, listing) = join(self.image_signatures(image, &found.digest, is_typed), listing).await;
+        ImageRecord { manifest, signatures, listing }
+    }
+
+    async fn remote_listing(&self, target: &Target) -> Listing {
+        match target {
+            Target::Remote(mcpassay_model::Endpoint { address: Address::Host { host, .. }, .. }) => {
+                self.listing(target, None, namespace_of(host)).await
+            }
+            _ => Listing::unknown("the server's host is not known"),
+        }
+    }
+}
+
+fn listings(records: &Records) -> impl Iterator<Item = &Listing> {
+    let found = records.packages.values().map(|it| &it.listing).chain(records.images.values().map(|it| &it.listing));
+    found.chain(records.remotes.values()).chain(&records.named)
+}
+
+/// Every GitHub repository that some record names, in a fixed order.
+fn asks(records: &Records, sources: impl Iterator<Item = Repository>, with_all_policies: bool) -> Vec<Ask> {
+    let public = || records.packages.values().filter(|record| !record.is_private);
+    let links = public()
+        .flat_map(PackageRecord::repositories)
+        .chain(records.images.values().flat_map(ImageRecord::repositories));
+    let named = links
+        .map(|(_, repository)| repository.clone())
+        .chain(sources)
+        .map(|repository| (repository, with_all_policies));
+    let of_entries = listings(records).filter_map(|listing| Some((listing.entry.found()?.repository.clone()?, true)));
+    let mut asks: BTreeMap<String, Ask> = BTreeMap::new();
+    for (repository, with_policy) in named.chain(of_entries).filter(|(repository, _)| repository.is_on_github()) {
+        // GitHub ignores case, but one spelling must win for the questions to be the same on every run.
+        let ask = asks.entry(repository.key()).or_insert(Ask { repository: repository.clone(), with_policy });
+        ask.with_policy |= with_policy;
+        ask.repository.path = ask.repository.path.clone().max(repository.path);
+    }
+    asks.into_values().collect()
+}

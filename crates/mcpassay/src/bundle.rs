@@ -1,0 +1,123 @@
+//! A bundle: one gzipped JSON file with a report, its inputs and its receipts.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use mcpassay_configs::Masker;
+use mcpassay_model::{Receipt, ReceiptOutcome};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::assess::{Assessment, Inputs};
+use crate::lookup::Reach;
+
+const KIND: &str = "mcpassay-bundle";
+const FORMAT_VERSION: u32 = 1;
+/// The most that a bundle may unpack to.
+const MAX_BYTES: u64 = 1 << 30;
+
+/// Only `inputs` and `report` depend on the method, so every release can test that a bundle is intact.
+#[derive(Serialize, Deserialize)]
+pub struct Bundle {
+    #[serde(flatten)]
+    header: Header,
+    pub method: u32,
+    pub reach: Reach,
+    pub inputs: Value,
+    pub report: Value,
+    /// By digest.
+    pub receipts: BTreeMap<String, Receipt>,
+    /// By SHA-256.
+    pub bodies: BTreeMap<String, Body>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    kind: String,
+    version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Body {
+    Text(String),
+    Base64(String),
+}
+
+impl Body {
+    pub fn bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Text(text) => text.clone().into_bytes(),
+            Self::Base64(encoded) => STANDARD.decode(encoded).unwrap_or_default(),
+        }
+    }
+}
+
+fn mask_strings(value: &mut Value, masker: &Masker) {
+    match value {
+        Value::String(text) => *text = masker.mask(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(item, masker)),
+        Value::Object(members) => members.values_mut().for_each(|member| mask_strings(member, masker)),
+        _ => {}
+    }
+}
+
+pub fn write(path: &Path, inputs: &Inputs, assessment: &Assessment, masker: &Masker) -> Result<()> {
+    let bodies = assessment.exchanges.iter().filter_map(|exchange| {
+        let ReceiptOutcome::Reply { body: digest, .. } = &exchange.receipt.outcome else { return None };
+        let body = std::str::from_utf8(&exchange.body)
+            .map_or_else(|_| Body::Base64(STANDARD.encode(&exchange.body)), |text| Body::Text(text.to_owned()));
+        Some((digest.clone(), body))
+    });
+    let mut bundle = Bundle {
+        header: Header { kind: KIND.to_owned(), version: FORMAT_VERSION },
+        method: mcpassay_checks::METHOD_VERSION,
+        reach: assessment.report.reach,
+        inputs: serde_json::to_value(inputs)?,
+        report: crate::report::json::value(&assessment.report)?,
+        receipts: assessment.report.receipts.iter().cloned().collect(),
+        bodies: bodies.collect(),
+    };
+    mask_strings(&mut bundle.inputs["asked"], masker);
+    mask_strings(&mut bundle.inputs["policies"], masker);
+    let save = || -> Result<()> {
+        let file = tempfile::NamedTempFile::new_in(
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")),
+        )?;
+        let mut out = std::io::BufWriter::new(GzEncoder::new(file, Compression::new(4)));
+        serde_json::to_writer(&mut out, &bundle)?;
+        out.flush()?;
+        out.into_inner().map_err(|error| error.into_error())?.finish()?.persist(path)?;
+        Ok(())
+    };
+    save().with_context(|| format!("cannot write the bundle {}", path.display()))
+}
+
+pub fn read(path: &Path) -> Result<Bundle> {
+    let load = || -> Result<Bundle> {
+        let (file, mut json) = (std::fs::File::open(path)?, Vec::new());
+        MultiGzDecoder::new(file)
+            .take(MAX_BYTES + 1)
+            .read_to_end(&mut json)
+            .map_err(|error| anyhow!("it is damaged, or is no bundle ({error})"))?;
+        ensure!(json.len() as u64 <= MAX_BYTES, "it unpacks to more than the limit of {} MiB", MAX_BYTES >> 20);
+        let header = serde_json::from_slice::<Header>(&json)
+            .ok()
+            .filter(|header| header.kind == KIND)
+            .context("it is no bundle")?;
+        ensure!(
+            header.version == FORMAT_VERSION,
+            "it is in version {} of the format, and this release reads {FORMAT_VERSION}",
+            header.version
+        );
+        serde_json::from_slice(&json).context("it is damaged")
+    };
+    load().with_context(|| format!("cannot read {}", path.display()))
+}

@@ -1,0 +1,96 @@
+//! The page that `check` shows.
+
+use std::io;
+
+use mcpassay_checks::record_checks::{Outcome, RecordChecks};
+use mcpassay_model::Severity;
+
+use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, severity_style};
+use crate::report::identity::Identity;
+use crate::report::summary::{outcome_label, record_count};
+use crate::report::{ServerReport, View};
+
+pub fn write(view: &View<'_>, identity: &Identity, server: &ServerReport, page: &mut Page<'_>) -> io::Result<()> {
+    page.prose(BOLD, &identity.target)?;
+    if !view.options.quiet {
+        identity
+            .lines()
+            .iter()
+            .try_for_each(|(label, text)| page.labelled((DIM, &format!("  {label:<12}")), (PLAIN, text)))?;
+        page.gap();
+        server.record_checks.iter().try_for_each(|checks| record_checks(checks, page))?;
+    }
+    page.gap();
+    findings(view, server, identity.status == Some("draft"), page)?;
+    page.gap();
+    for (checks, reason) in server.gaps_by_reason().iter().filter(|_| !view.options.quiet) {
+        page.labelled(
+            (YELLOW, "not checked: "),
+            (
+                PLAIN,
+                &format!(
+                    "{}: {reason}",
+                    checks.iter().map(|check| check.title.to_lowercase()).collect::<Vec<_>>().join(", ")
+                ),
+            ),
+        )?;
+    }
+    page.gap();
+    super::closing(view, page)
+}
+
+pub fn record_checks(checks: &RecordChecks, page: &mut Page<'_>) -> io::Result<()> {
+    page.labelled((BOLD, &record_count(checks)), (DIM, ". They describe records, and are no safety rating."))?;
+    for check in &checks.checks {
+        let (style, text_style) = match check.outcome {
+            Outcome::Met => (GREEN, PLAIN),
+            Outcome::NotMet => (RED, PLAIN),
+            Outcome::NotChecked => (YELLOW, PLAIN),
+            Outcome::DoesNotApply => (DIM, DIM),
+        };
+        let label = format!("  {} {:<15}", check.number, outcome_label(check));
+        page.labelled((style, &label), (text_style, &format!("{}: {}", check.title, check.reason)))?;
+        if let Some(remedy) = check.remedy {
+            page.labelled((DIM, &format!("{}to meet it: ", " ".repeat(label.len()))), (DIM, remedy))?;
+        }
+    }
+    Ok(())
+}
+
+fn findings(view: &View<'_>, server: &ServerReport, has_places: bool, page: &mut Page<'_>) -> io::Result<()> {
+    /// Advice of one kind is cut to this many lines, unless more is asked for.
+    const MOST_OF_A_KIND: usize = 3;
+    let is_shown = |finding: &&mcpassay_model::Finding| match finding.severity {
+        Severity::Skip => false,
+        Severity::Note => view.options.verbose,
+        _ => view.is_prominent(finding) || !view.options.quiet,
+    };
+    let mut shown: Vec<_> = server.judgement.findings.iter().filter(is_shown).collect();
+    shown.sort_by_key(|it| (std::cmp::Reverse((it.is_danger(), it.severity)), it.checklist_id));
+    for kind in shown.chunk_by(|a, b| (a.checklist_id, a.advice) == (b.checklist_id, b.advice)) {
+        let room = if view.options.verbose || view.is_prominent(kind[0]) { kind.len() } else { MOST_OF_A_KIND };
+        for finding in kind.iter().take(room) {
+            let (style, name) = match finding.accepted {
+                Some(_) => (DIM, "accepted"),
+                None if finding.advice => (CYAN, "advice"),
+                None => (severity_style(finding.severity), finding.severity.as_str()),
+            };
+            let place = if has_places {
+                format!("{}:{}:{}: ", view.short_path(0), finding.region.line, finding.region.column)
+            } else {
+                String::new()
+            };
+            page.labelled(
+                (style, &format!("{name}[{}]: ", finding.checklist_id)),
+                (PLAIN, &format!("{place}{}", finding.message)),
+            )?;
+            if view.is_prominent(finding) {
+                page.labelled((DIM, "  fix: "), (PLAIN, &finding.remediation))?;
+            }
+        }
+        if kind.len() > room {
+            page.prose(DIM, &format!("  and {} more of {}; -v shows them", kind.len() - room, kind[0].checklist_id))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! The user's settings: flags, then the environment, then their own `mcpassay.toml`.
+
+mod file;
+mod policies;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use mcpassay_checks::policy::Policy;
+use mcpassay_collect::gateway::NetworkOptions;
+use mcpassay_collect::registries::{self, address};
+use mcpassay_collect::sigstore::Sigstore;
+use mcpassay_collect::{Credentials, GITHUB, Services};
+use mcpassay_configs::document::read_text;
+use mcpassay_configs::{Machine, Os};
+
+pub use policies::PolicySet;
+
+use crate::cli::{LookupOptions, address_range};
+
+pub struct Settings {
+    pub policy: Option<Policy>,
+    pub services: Services,
+    pub network: NetworkOptions,
+    pub cache_folder: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn load(machine: &Machine, flags: &LookupOptions) -> Result<Self> {
+        let (policy, own) = file::read_users(machine)?;
+        let chosen = |variable: &str, written: &Option<String>| {
+            machine.variable(variable).map(str::to_owned).or_else(|| written.clone())
+        };
+        let (addresses, mut credentials) = (&own.addresses, Credentials::default());
+        let (npm, pypi) = (chosen("MCPASSAY_NPM_URL", &addresses.npm), chosen("MCPASSAY_PYPI_URL", &addresses.pypi));
+        let packages = registries::choose(machine, npm.as_deref(), pypi.as_deref(), &mut credentials)?;
+        let mut service = |name, variable, written, default: &str| {
+            address(name, chosen(variable, written).as_deref().unwrap_or(default), &mut credentials)
+        };
+
+        let trust_root = machine.variable("MCPASSAY_TRUST_ROOT").map(PathBuf::from).or(own.trust_root);
+        let trust_root = trust_root.map(|path| {
+            let text = read_text(&path).map_err(|error| error.to_string());
+            let checked = text.and_then(|text| Sigstore::new(Some(text.clone())).verifier().map(|_| text));
+            checked.map_err(|cause| anyhow!("cannot use the trust root {}: {cause}", path.display()))
+        });
+        let listed = machine.variable("MCPASSAY_PRIVATE_PACKAGES").into_iter().flat_map(|list| list.split([',', ' ']));
+        let token = machine.variable("GITHUB_TOKEN").map(str::trim);
+        let services = Services {
+            registry: service(
+                mcpassay_collect::mcp_registry::SERVICE,
+                "MCPASSAY_REGISTRY_URL",
+                &addresses.registry,
+                Services::REGISTRY,
+            )?,
+            osv: service(mcpassay_collect::osv::SERVICE, "MCPASSAY_OSV_URL", &addresses.osv, Services::OSV)?,
+            github: service(GITHUB, "MCPASSAY_GITHUB_URL", &addresses.github, Services::GITHUB)?,
+            downloads: service(
+                mcpassay_collect::DOWNLOADS,
+                "MCPASSAY_DOWNLOADS_URL",
+                &addresses.downloads,
+                Services::DOWNLOADS,
+            )?,
+            npm: packages.npm,
+            npm_scopes: packages.npm_scopes,
+            pypi: packages.pypi,
+            pypi_extras: packages.pypi_extras,
+            private_packages: listed
+                .filter(|pattern| !pattern.is_empty())
+                .map(str::to_owned)
+                .chain(own.private_packages)
+                .collect(),
+            github_graphql: token.is_some(),
+            python: chosen("MCPASSAY_PYTHON", &own.python),
+            platform: (std::env::consts::OS.to_owned(), std::env::consts::ARCH.to_owned()),
+            trust_root: trust_root.transpose()?,
+        };
+        if let Some(token) = token {
+            credentials.add(
+                GITHUB,
+                &services.github[url::Position::BeforeHost..url::Position::AfterPort],
+                format!("Bearer {token}"),
+            );
+        }
+        let ranges = own.allow_private.iter().map(|range| address_range(range).map_err(|cause| anyhow!(cause)));
+        let allow_private = flags
+            .allow_private
+            .iter()
+            .copied()
+            .map(Ok)
+            .chain(ranges)
+            .collect::<Result<_>>()
+            .context("in `allow_private`")?;
+        let ca_file = flags.ca_file.clone().or(own.ca_file);
+        let network =
+            NetworkOptions { timeout: Duration::from_secs_f64(flags.timeout), allow_private, ca_file, credentials };
+        Ok(Self { policy, services, network, cache_folder: cache_folder(machine) })
+    }
+}
+
+fn cache_folder(machine: &Machine) -> Option<PathBuf> {
+    let platforms = || match machine.os {
+        Os::Linux => machine.variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| machine.in_home(".cache")),
+        Os::MacOs => machine.in_home("Library/Caches"),
+        Os::Windows => machine.variable("LOCALAPPDATA").map(PathBuf::from),
+    };
+    machine
+        .variable("MCPASSAY_HOME")
+        .map(|home| PathBuf::from(home).join("cache"))
+        .or_else(|| Some(platforms()?.join("mcpassay")))
+}

@@ -1,0 +1,66 @@
+//! Receipts, and the answers that rest on them.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// What was asked, of whom, when, and what came back. It never holds a credential.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Receipt {
+    pub service: String,
+    pub question: Question,
+    pub at: Timestamp,
+    pub outcome: ReceiptOutcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    pub url: String,
+    pub accept: String,
+    /// The JSON that was posted. Without it the request was a GET.
+    pub body: Option<String>,
+    /// Tells apart states of one address, such as an advisory's revisions.
+    pub revision: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum ReceiptOutcome {
+    Reply {
+        status: u16,
+        /// Only the headers that a collector or the cache reads.
+        headers: BTreeMap<String, String>,
+        /// The SHA-256 under which the body is stored.
+        body: String,
+    },
+    Failure(String),
+}
+
+/// What a look-up established, with the digests of its receipts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lookup<T> {
+    pub answer: Answer<T>,
+    pub receipts: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer<T> {
+    Found(T),
+    /// The service said that there is no such thing.
+    Missing,
+    /// We could not tell, for this reason.
+    Unknown(String),
+}
+
+impl<T> Lookup<T> {
+    pub fn unknown(reason: impl Into<String>) -> Self {
+        Self { answer: Answer::Unknown(reason.into()), receipts: Vec::new() }
+    }
+
+    pub fn found(&self) -> Option<&T> {
+        if let Answer::Found(value) = &self.answer { Some(value) } else { None }
+    }
+}
