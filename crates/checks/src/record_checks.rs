@@ -377,6 +377,7 @@ fn no_known_advisory(_: &Package, record: &PackageRecord) -> Said {
                 said(NotChecked, format!("{} in {} has no rating", advisory.id, tree.path(*at)))
                     .citing(&advisory.receipts)
             }
+            (None, None, None) if tree.nodes.len() == 1 => said(Met, "none in it, and it has no dependencies"),
             (None, None, None) => said(
                 Met,
                 format!(

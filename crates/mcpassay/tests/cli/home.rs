@@ -58,6 +58,11 @@ impl Home {
             .env("HOME", &self.root)
             .env("XDG_CONFIG_HOME", self.root.join(".config"))
             .env("PATH", self.root.join("bin"));
+        // Whatever is not for loopback goes to a proxy that is not there, so no test can reach another host.
+        command
+            .env("ALL_PROXY", "http://127.0.0.1:9")
+            .env("NO_PROXY", "127.0.0.1,localhost")
+            .env("MCPASSAY_HOME", self.root.join("state"));
         command
             .envs(self.variables.iter().cloned())
             .stdin(Stdio::piped())
@@ -80,6 +85,11 @@ impl Home {
 
     pub fn audit(&self, arguments: &str) -> Run {
         self.run(&format!("audit --offline {arguments}"))
+    }
+
+    /// Audits the project with the network, which a `World` stands in for.
+    pub fn online(&self, flags: &str) -> Value {
+        self.run(&format!("audit --json --allow-private 127.0.0.1 {flags} .")).json()
     }
 
     pub fn report(&self, arguments: &str) -> Value {

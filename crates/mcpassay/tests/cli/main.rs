@@ -2,12 +2,18 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod bundles;
+mod check;
 mod files;
 mod formats;
+mod gateway;
 mod home;
 mod launches;
 mod manual;
 mod offline;
+mod online;
+mod outages;
 mod permissions;
 mod policy;
 mod secrets;
+mod world;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::home::{Home, ids, items, launch};
 
-const USER_POLICY: &str = if cfg!(target_os = "macos") {
+pub const USER_POLICY: &str = if cfg!(target_os = "macos") {
     "~/Library/Application Support/mcpassay/mcpassay.toml"
 } else {
     "~/.config/mcpassay/mcpassay.toml"

@@ -1,0 +1,89 @@
+//! How each stand-in answers. Lists come in pages of two, so that paging is always exercised.
+
+use serde_json::{Value, json};
+
+use super::{Reply, Request, State};
+use crate::home::items;
+
+const PAGE: usize = 2;
+
+pub fn answer(state: &State, service: &'static str, request: &Request) -> Reply {
+    let stored = |path: &str| state.documents.get(&(service, path.to_owned())).cloned();
+    let found = match (service, request.path.as_str()) {
+        ("registry", "v0.1/servers") => Some(search(state, request)),
+        ("registry", path) => state
+            .entries
+            .iter()
+            .find(|row| path == format!("v0.1/servers/{}/versions/latest", row["server"]["name"].as_str().unwrap()))
+            .cloned(),
+        ("osv", "v1/querybatch") => Some(query_batch(state, &serde_json::from_str(&request.body).unwrap())),
+        ("osv", path) => {
+            state.advisories.iter().find(|advisory| path.strip_prefix("v1/vulns/") == advisory["id"].as_str()).cloned()
+        }
+        ("github", "graphql") => Some(graphql(state, &serde_json::from_str(&request.body).unwrap())),
+        ("downloads", _) => stored(request.query["purl"].split_once('/').unwrap().1).or(Some(json!([]))),
+        ("oci", "token") => Some(json!({"token": format!("anonymous-{}", request.query["scope"])})),
+        ("oci", _) if request.headers.get("authorization").is_none_or(|value| value != "Bearer anonymous-a,b") => {
+            let challenge =
+                format!(r#"Bearer realm="http://{}/token",service="s",scope="a,b""#, request.headers["host"]);
+            return Reply::of(401, "{}").with("www-authenticate", challenge);
+        }
+        (_, path) => stored(path),
+    };
+    match found {
+        Some(document) if document["moved_to"].is_string() => {
+            Reply::of(301, "{}").with("location", document["moved_to"].as_str().unwrap())
+        }
+        Some(document) => Reply::ok(document),
+        None => Reply::of(404, json!({"message": "Not Found", "detail": "not found", "errors": []})),
+    }
+}
+
+fn search(state: &State, request: &Request) -> Value {
+    let start = request.query.get("cursor").map_or(0, |cursor| cursor.strip_prefix("a+b:").unwrap().parse().unwrap());
+    let matching =
+        state.entries.iter().filter(|row| row["server"]["name"].as_str().unwrap().contains(&request.query["search"]));
+    let rows: Vec<&Value> = matching.skip(start).take(PAGE).collect();
+    json!({"servers": rows, "metadata": {"nextCursor": (rows.len() == PAGE).then(|| format!("a+b:{}", start + PAGE))}})
+}
+
+fn query_batch(state: &State, body: &Value) -> Value {
+    let result = |query: &Value| {
+        let affects = |it: &&Value| {
+            it["affected"][0]["package"] == query["package"]
+                && (query["version"].is_null() || it["affected"][0]["versions"][0] == query["version"])
+        };
+        let start = query["page_token"].as_str().map_or(0, |token| token.parse().unwrap());
+        let hits: Vec<Value> = state
+            .advisories
+            .iter()
+            .filter(affects)
+            .skip(start)
+            .take(PAGE)
+            .map(|it| json!({"id": it["id"], "modified": it["modified"]}))
+            .collect();
+        if hits.is_empty() {
+            json!({})
+        } else {
+            json!({"vulns": hits, "next_page_token": (hits.len() == PAGE).then(|| (start + PAGE).to_string())})
+        }
+    };
+    json!({"results": items(&body["queries"]).iter().map(result).collect::<Vec<_>>()})
+}
+
+fn graphql(state: &State, body: &Value) -> Value {
+    let (mut data, mut errors) = (json!({}), Vec::new());
+    for (at, arguments) in body["query"].as_str().unwrap().split("repository(").skip(1).enumerate() {
+        let (alias, quoted) = (format!("r{at}"), arguments.split('"').collect::<Vec<_>>());
+        match state.documents.get(&("github", format!("repos/{}/{}", quoted[1], quoted[3]))) {
+            None => errors.push(json!({"type": "NOT_FOUND", "path": [alias]})),
+            Some(it) => {
+                data[alias] = json!({
+                    "databaseId": it["id"], "nameWithOwner": it["full_name"], "isArchived": it["archived"], "isPrivate": it["private"] == true,
+                    "pushedAt": it["pushed_at"], "stargazerCount": it["stargazers_count"], "licenseInfo": it["license"], "securityPolicyUrl": "a link",
+                });
+            }
+        }
+    }
+    json!({"data": data, "errors": errors})
+}
