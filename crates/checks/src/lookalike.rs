@@ -147,6 +147,8 @@ fn is_slip(typed: &str, known: &str) -> bool {
         ([extra], []) if beside().any(|key| key == *extra) => true,
         ([extra], []) => !is_in_short_word() && (*extra == b's' || beside().any(|key| are_neighbours(key, *extra))),
         ([], [_]) => !is_in_short_word(),
+        // Another first letter makes another word, and people rarely miss that key.
+        ([_], [_]) if start == 0 || b[start - 1] == b'-' => false,
         ([hit], [meant]) => !is_in_short_word() && are_neighbours(*hit, *meant),
         _ => false,
     }

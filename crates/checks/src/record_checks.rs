@@ -14,6 +14,8 @@ const RECENT_DAYS: i64 = 90;
 
 pub struct Question {
     pub id: &'static str,
+    /// The title in short, for a narrow row.
+    pub label: &'static str,
     pub title: &'static str,
     /// What an author can do to meet it.
     pub remedy: &'static str,
@@ -30,56 +32,69 @@ enum Ask {
 pub static QUESTIONS: [Question; 9] = [
     Question {
         id: "entry_active",
+        label: "Registry entry",
         title: "The registry entry is active and says how to run it",
         remedy: "List a package or a remote address, and keep the entry active.",
         ask: Ask::Entry(entry_active),
     },
     Question {
         id: "repository_opens",
+        label: "Repository link",
         title: "The source repository link opens",
         remedy: "Set `repository.url` to a public GitHub repository.",
         ask: Ask::Link,
     },
     Question {
         id: "repository_not_archived",
+        label: "Not archived",
         title: "The repository is not archived",
         remedy: "Unarchive the repository, or link the one that is maintained.",
         ask: Ask::Repository(|_, record| {
-            if record.is_archived { said(NotMet, "its owner archived it") } else { said(Met, "it is not archived") }
+            if record.is_archived {
+                said(NotMet, "its owner archived it")
+            } else {
+                said(Met, "its owner keeps it open")
+            }
         }),
     },
     Question {
         id: "recent_push",
+        label: "Push in 90 days",
         title: "Code was pushed in the last 90 days",
         remedy: "Push to the repository.",
         ask: Ask::Repository(recent_push),
     },
     Question {
         id: "security_policy",
+        label: "Security policy",
         title: "The repository publishes a security policy",
         remedy: "Add SECURITY.md to the root, `.github` or `docs`, or to the owner's `.github` repository.",
         ask: Ask::Repository(security_policy),
     },
     Question {
         id: "spdx_licence",
+        label: "SPDX licence",
         title: "The package names its licence by an SPDX identifier",
         remedy: "Set `license` in package.json or pyproject.toml to an identifier such as MIT.",
         ask: Ask::Package(spdx_licence),
     },
     Question {
         id: "version_installs",
+        label: "Installable",
         title: "The listed version can be installed and is not withdrawn",
         remedy: "List a version that is published, and neither deprecated nor yanked.",
         ask: Ask::Package(version_installs),
     },
     Question {
         id: "build_provenance",
+        label: "npm provenance",
         title: "The npm package carries build provenance",
         remedy: "Publish from CI with trusted publishing, or with `npm publish --provenance`.",
         ask: Ask::Package(build_provenance),
     },
     Question {
         id: "no_known_advisory",
+        label: "No known advisory",
         title: "No known advisory in the package, and no high one in its tree",
         remedy: "Publish a release that has the fix, or that allows the fixed dependency.",
         ask: Ask::Package(no_known_advisory),
@@ -156,19 +171,31 @@ pub fn of_entry(subject: &Subject<'_>) -> Option<RecordChecks> {
 pub fn of_target(subject: &Subject<'_>) -> RecordChecks {
     let (launch, unasked) = (&subject.server.launch, Lookup::unknown(subject.not_asked()));
     let lookup = subject.records.listing(launch).map_or(&unasked, |listing| &listing.entry);
+    let unread = "the record that would name it could not be read";
     let own_link = || match launch.targets.first() {
-        Some(Target::Package(package)) => Some(subject.package_record(package).ok()?.release()?.repository.as_ref()),
-        Some(Target::Container(container)) => {
-            let manifest = subject.records.images.get(&container.image.as_ref()?.written)?.manifest.found()?;
-            manifest.server_names.as_ref().map(|_| manifest.repository.as_ref())
+        Some(Target::Package(package)) => {
+            let record = subject.package_record(package).map_err(|_| unread)?;
+            let is_absent = !matches!(record.project.answer, Answer::Unknown(_));
+            match &record.release().ok_or(if is_absent { "no release is there to name it" } else { unread })?.repository
+            {
+                None if record.is_private => Err("a private package need not name one"),
+                link => Ok(link.as_ref()),
+            }
         }
-        _ => None,
+        Some(Target::Container(container)) => {
+            let record = container.image.as_ref().and_then(|image| subject.records.images.get(&image.written));
+            let manifest = record.and_then(|record| record.manifest.found()).filter(|it| it.server_names.is_some());
+            manifest.map(|manifest| manifest.repository.as_ref()).ok_or(unread)
+        }
+        _ => Err(unread),
     };
-    let link = lookup
-        .found()
-        .map(|entry| entry.repository.as_ref())
-        .or_else(own_link)
-        .ok_or("the record that would name it could not be read");
+    let is_declared = subject.records.listing(launch).is_some_and(|listing| listing.declared.is_some());
+    let link = match (&lookup.answer, own_link()) {
+        (Answer::Found(entry), _) => Ok(entry.repository.as_ref()),
+        // The entry that it declares may have the link.
+        (Answer::Unknown(_), Ok(None)) if is_declared => Err(unread),
+        (_, own) => own,
+    };
     answer(subject, lookup, link, &launch.packages().collect::<Vec<_>>())
 }
 
@@ -224,7 +251,7 @@ fn entry_active(lookup: &Lookup<Entry>) -> Said {
 fn repository_opens(subject: &Subject<'_>, link: Result<Option<&Repository>, &str>) -> Said {
     match link.map(|link| link.map(|repository| (repository, subject.repository_record(repository)))) {
         Err(reason) => said(NotChecked, reason),
-        Ok(None) => said(NotMet, "it gives no repository link"),
+        Ok(None) => said(NotMet, "it gives no link to a repository"),
         Ok(Some((_, Err(reason)))) => said(NotChecked, reason),
         Ok(Some((repository, Ok(lookup)))) => by(lookup, |found| match found {
             Some(record) => said(Met, format!("{}/{} is public", repository.host, record.full_name)),
@@ -320,18 +347,20 @@ fn spdx_licence(_: &Package, record: &PackageRecord) -> Said {
 }
 
 fn version_installs(package: &Package, record: &PackageRecord) -> Said {
-    by(&record.project, |project| match project.map(|project| (project.has_stable_release, &project.release)) {
-        None => said(NotMet, "the registry has no such package"),
-        Some((false, _)) if package.exact_version().is_none() => {
+    by(&record.project, |project| match project.map(|it| (it.has_stable_release, &it.release, &it.notice)) {
+        None => said(NotMet, "its registry has no such package"),
+        Some((_, None, Some(notice))) => said(NotMet, notice),
+        Some((_, Some(release), _)) if release.withdrawn.is_some() => said(
+            NotMet,
+            format!("{} is withdrawn: {}", release.version, release.withdrawn.as_deref().unwrap_or_default()),
+        ),
+        Some((false, ..)) if package.exact_version().is_none() => {
             said(NotChecked, "it lists no exact version, and has no stable release")
         }
-        Some((_, None)) => {
+        Some((_, None, _)) => {
             said(NotMet, format!("the registry has no version {}", package.version.as_deref().unwrap_or("that fits")))
         }
-        Some((_, Some(release))) => match &release.withdrawn {
-            Some(notice) => said(NotMet, format!("{} is withdrawn: {notice}", release.version)),
-            None => said(Met, format!("{} is published", release.version)),
-        },
+        Some((_, Some(release), _)) => said(Met, format!("{} is published", release.version)),
     })
 }
 

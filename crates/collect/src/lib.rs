@@ -2,6 +2,7 @@
 //!
 //! This crate collects facts and judges nothing.
 
+mod credentials;
 mod downloads;
 pub mod gateway;
 mod github;
@@ -16,8 +17,9 @@ pub mod registries;
 mod services;
 pub mod sigstore;
 
+pub use credentials::Credentials;
 pub use downloads::SERVICE as DOWNLOADS;
 pub use github::SERVICE as GITHUB;
 pub use pypi::declared_names;
-pub use records::{Collector, Wanted, could_be_published};
-pub use services::{Credentials, Services};
+pub use records::{Collector, Wanted, could_be_published, holds_secret};
+pub use services::{PrivatePattern, Services};

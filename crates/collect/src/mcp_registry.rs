@@ -115,7 +115,9 @@ fn fits_template(template: &str, url: &str) -> bool {
 
 /// The namespace under which a domain's owner publishes: `com.example` for `mcp.example.com`.
 pub fn namespace_of(host: &str) -> Option<String> {
-    let domain = psl::domain_str(host).filter(|_| host.parse::<std::net::IpAddr>().is_err() && !host.contains('*'))?;
+    // A name under an unlisted suffix, such as `.corp`, is somebody's internal one.
+    let is_public = psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.is_known());
+    let domain = psl::domain_str(host).filter(|_| is_public && !host.contains('*'))?;
     Some(domain.rsplit('.').collect::<Vec<_>>().join("."))
 }
 
@@ -127,7 +129,9 @@ impl Collector<'_> {
         let trail = self.gateway.trail();
         let read = async {
             let reply = trail.send(&Request::trusted(SERVICE, url)).await?;
-            if reply.is_own_404("detail") || reply.is_own_404("title") {
+            // The registry also answers 404 for a route that it does not have.
+            let says_so = || String::from_utf8_lossy(reply.body()).to_ascii_lowercase().contains("server not found");
+            if reply.is_own_404("detail") && says_so() {
                 return Ok(None);
             }
             read_row(&reply.json()?).filter(|entry| entry.name == name).map(Some).ok_or_else(|| reply.nonsense())

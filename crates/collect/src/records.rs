@@ -6,9 +6,11 @@ use std::sync::Arc;
 use futures::future::{join, join_all, join3, join5};
 use mcpassay_configs::Masker;
 use mcpassay_model::records::{
-    Advisory, ImageRecord, Listing, PackageKey, PackageRecord, Records, Repository, Tree, TreeNode,
+    Advisories, Advisory, ImageRecord, Listing, PackageKey, PackageRecord, Records, Repository, Tree, TreeNode,
 };
-use mcpassay_model::{Address, Answer, Container, Ecosystem, Image, Launch, Lookup, Package, Target, UserRegistries};
+use mcpassay_model::{
+    Address, Answer, Container, Ecosystem, Image, Launch, Lookup, Package, Target, UserRegistries, registry_key,
+};
 
 use crate::gateway::Gateway;
 use crate::github::Ask;
@@ -51,8 +53,7 @@ impl Wanted {
     /// Adds a launch's targets. What holds a secret, or could not be in any registry, is never sent anywhere.
     pub fn add(&mut self, launch: &Launch, masker: &Masker) {
         for target in &launch.targets {
-            let text = target.describe();
-            if masker.mask(&text) != text || text.contains(mcpassay_configs::MASK) {
+            if holds_secret(target, masker) {
                 continue;
             }
             match target {
@@ -69,6 +70,12 @@ impl Wanted {
             }
         }
     }
+}
+
+/// Whether naming a target to anyone would give away a secret.
+pub fn holds_secret(target: &Target, masker: &Masker) -> bool {
+    let text = target.describe();
+    masker.mask(&text) != text || text.contains(mcpassay_configs::MASK)
 }
 
 /// Whether a target is one that some registry could hold.
@@ -156,7 +163,9 @@ impl<'a> Collector<'a> {
         let is_npm = ecosystem == Ecosystem::Npm;
         let is_default = |address: &String| {
             let own = self.registries.own.get(&ecosystem).and_then(|own| own.first());
-            own == Some(address) || self.registries.public.get(&ecosystem) == Some(address)
+            is_npm && *address == registry_key(self.npm_registry(name).as_str())
+                || own == Some(address)
+                || self.registries.public.get(&ecosystem) == Some(address)
         };
         if let Some(other) = package.registries.iter().find(|choice| !is_default(&choice.address)) {
             return PackageRecord::unknown(&format!(
@@ -167,7 +176,7 @@ impl<'a> Collector<'a> {
         let is_private = if is_npm { self.is_private_on_npm(name) } else { self.is_private_on_pypi(name).await };
         let project = if is_npm { self.npm_project(name, wanted).await } else { self.pypi_project(name, wanted).await };
         let release = project.found().and_then(|project| project.release.as_ref());
-        let no_release = "the registry has no such release";
+        let no_release = if is_npm { "npm has no such release" } else { "PyPI has no such release" };
 
         let provenance = async {
             match release {
@@ -184,6 +193,14 @@ impl<'a> Collector<'a> {
             };
             // Without a tree the package itself can still be asked about, also one that was removed as malware.
             let version = release.map(|release| release.version.as_str()).or(package.exact_version());
+            let is_removed = match version {
+                Some(version) => is_npm && npm::is_placeholder(version),
+                None => {
+                    !matches!(project.answer, Answer::Unknown(_))
+                        && project.found().is_none_or(|it| !it.has_stable_release)
+                }
+            };
+            let version = version.or(is_removed.then_some("*"));
             let tree = match (&tree.answer, version) {
                 (Answer::Unknown(reason), Some(version)) => {
                     let root =
@@ -196,6 +213,7 @@ impl<'a> Collector<'a> {
                 _ => tree,
             };
             let advisories = match tree.found() {
+                Some(_) if is_removed && !is_private => self.malware_named(ecosystem, name).await,
                 Some(tree) => self.advisories_in(ecosystem, tree).await,
                 None => because(&tree, no_release),
             };
@@ -225,6 +243,16 @@ impl<'a> Collector<'a> {
         PackageRecord { is_private, project, provenance, tree, advisories, downloads, unscoped, listing }
     }
 
+    /// Removed malware leaves a placeholder or nothing, so no version leads to its record. Copies may still be installed.
+    async fn malware_named(&self, ecosystem: Ecosystem, name: &str) -> Lookup<Advisories> {
+        let mut lookup = self.advisories_on(ecosystem, &[(name, None)]).await;
+        if let Answer::Found(advisories) = &mut lookup.answer {
+            advisories.found.retain(|(_, advisory)| advisory.is_malware);
+            advisories.gaps.push("it has no working release to ask about".to_owned());
+        }
+        lookup
+    }
+
     /// What is known against the release that dropping the scope would install.
     async fn unscoped(&self, package: &Package) -> Lookup<Vec<Advisory>> {
         let trail = self.gateway.trail();
@@ -235,7 +263,7 @@ impl<'a> Collector<'a> {
             let packument = trail.adopt(self.packument(name, false).await)?;
             // npm replaces removed malware with a stub, or with nothing. Only then does the name alone count.
             let version =
-                packument.as_ref().and_then(|it| it.pick("*").ok()?).filter(|version| !version.contains("-security"));
+                packument.as_ref().and_then(|it| it.pick("*").ok()?).filter(|version| !npm::is_placeholder(version));
             let advisories =
                 trail.adopt(self.advisories_on(Ecosystem::Npm, &[(name, version)]).await)?.unwrap_or_default();
             let found = advisories

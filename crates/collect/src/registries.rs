@@ -43,7 +43,7 @@ pub fn address(service: &'static str, text: &str, credentials: &mut Credentials)
         );
         let _ = (url.set_username(""), url.set_password(None));
     }
-    Ok(url)
+    Ok(credentials.conceal(service, url))
 }
 
 /// Our own settings (`own_npm`, `own_pypi`), then the user's package managers', then the public registries.

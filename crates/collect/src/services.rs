@@ -40,32 +40,32 @@ impl Services {
     pub const DOWNLOADS: &str = "https://packages.ecosyste.ms";
 
     pub fn is_marked_private(&self, ecosystem: Ecosystem, name: &str) -> bool {
-        self.private_packages.iter().any(|pattern| {
-            let pattern = match pattern.split_once(':') {
-                Some((prefix, pattern)) if prefix == ecosystem.prefix() => pattern,
-                Some(_) => return false,
-                None => pattern,
-            };
-            let pattern = if ecosystem == Ecosystem::PyPi { normalize_pypi_name(pattern) } else { pattern.to_owned() };
-            WildMatch::new_case_insensitive(&pattern).matches(name)
-        })
+        self.private_packages.iter().filter_map(|text| PrivatePattern::parse(text)).any(|it| it.covers(ecosystem, name))
     }
 }
 
-/// `Authorization` values, each for one service and the addresses under one prefix.
-#[derive(Clone, Default)]
-pub struct Credentials(Vec<(&'static str, String, String)>);
+/// One of `private_packages`.
+pub struct PrivatePattern<'a> {
+    ecosystem: Option<Ecosystem>,
+    name: &'a str,
+}
 
-impl Credentials {
-    /// `prefix` is an address without its scheme, as `.npmrc` writes it: `host/path/`.
-    pub fn add(&mut self, service: &'static str, prefix: &str, authorization: String) {
-        self.0.push((service, format!("{}/", prefix.trim_end_matches('/')), authorization));
+impl<'a> PrivatePattern<'a> {
+    /// Gives nothing if the text before a colon is not a registry that is looked up.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let Some((prefix, name)) = text.split_once(':') else { return Some(Self { ecosystem: None, name: text }) };
+        let named =
+            [Ecosystem::Npm, Ecosystem::PyPi].into_iter().find(|it| it.prefix().eq_ignore_ascii_case(prefix))?;
+        Some(Self { ecosystem: Some(named), name })
     }
 
-    pub fn for_address(&self, service: &str, url: &Url) -> Option<&str> {
-        let address = &url[url::Position::BeforeHost..];
-        let fitting = self.0.iter().filter(|(own, prefix, _)| *own == service && address.starts_with(prefix));
-        fitting.max_by_key(|(_, prefix, _)| prefix.len()).map(|(.., authorization)| authorization.as_str())
+    fn covers(&self, ecosystem: Ecosystem, name: &str) -> bool {
+        let pattern = match self.name.trim().trim_end_matches('/') {
+            pattern if ecosystem == Ecosystem::PyPi => normalize_pypi_name(pattern),
+            scope if scope.starts_with('@') && !scope.contains('/') => format!("{scope}/*"),
+            pattern => pattern.to_owned(),
+        };
+        self.ecosystem.is_none_or(|own| own == ecosystem) && WildMatch::new_case_insensitive(&pattern).matches(name)
     }
 }
 

@@ -9,9 +9,10 @@ use mcpassay_checks::policy::Enforcer;
 use mcpassay_checks::preflight::Draft;
 use mcpassay_checks::{Subject, record_checks};
 use mcpassay_collect::gateway::Exchange;
-use mcpassay_collect::{Services, Wanted, mcp_registry, registries};
+use mcpassay_collect::{Services, Wanted, holds_secret, mcp_registry, registries};
 use mcpassay_configs::Masker;
 use mcpassay_model::records::Listing;
+use mcpassay_model::text::counted;
 use mcpassay_model::{Answer, ConfigFile, FileStatus, Launch, Lookup, Region, Scope, Server, Target};
 use serde::{Deserialize, Serialize};
 
@@ -102,6 +103,20 @@ fn audit(
         enforcer.apply(&subject, &mut judgement.findings);
         report.add(server, judgement, masker).attach(record_checks::of_entry(&subject), &server.launch, &records);
     }
+    // Otherwise a config could hide a package from every look-up by using its name as a password.
+    let is_hidden = |target: &Target| match target {
+        Target::Package(package) => package.ecosystem.has_public_records() && holds_secret(target, masker),
+        Target::Container(_) => holds_secret(target, masker),
+        _ => false,
+    };
+    let hidden =
+        servers.iter().filter(|it| records.skipped.is_none() && it.launch.targets.iter().any(is_hidden)).count();
+    report.outcome.incomplete.extend((hidden > 0).then(|| {
+        format!(
+            "{} not looked up, since the package or image name holds a secret of the config",
+            counted(hidden, "server")
+        )
+    }));
     report.set_policies(policies.iter(), enforcer.remarks(policies.iter()), masker);
     report.records = records;
     Ok(Assessment { report, exchanges })

@@ -85,6 +85,9 @@ fn read_draft(path: &Path) -> Result<Draft> {
     if root.get("tools").or(root.at(&["result", "tools"])).is_some() && root.get("name").is_none() {
         bail!("{} is a list of tools, which this release does not judge", path.display());
     }
+    if path.file_name().is_some_and(|name| name == "package.json") {
+        bail!("{} describes an npm package; give its server.json, or `npm:NAME` once it is published", path.display());
+    }
     let mut places = BTreeMap::new();
     // A row saved from the registry's API wraps the entry.
     let document = plain(

@@ -40,13 +40,22 @@ pub fn deliver(file: Option<&Path>, write: impl FnOnce(&mut Out, Screen) -> io::
     let (sink, screen): (Box<dyn Write>, _) = match (file, Screen::of_standard_output()) {
         (Some(path), _) => (Box::new(File::create(path).with_context(failed)?), Screen::PLAIN),
         (None, screen) if screen.colour => (Box::new(anstream::stdout().lock()), screen),
-        (None, screen) => (Box::new(io::stdout().lock()), screen),
+        (None, screen) => (standard_output(), screen),
     };
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);
     match write(&mut out, screen).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         done => done.with_context(failed),
     }
+}
+
+/// Standard output without its line buffer, which would search every block of a report for a line break.
+fn standard_output() -> Box<dyn Write> {
+    #[cfg(unix)]
+    if let Ok(descriptor) = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned() {
+        return Box::new(File::from(descriptor));
+    }
+    Box::new(io::stdout().lock())
 }
 
 /// Writes JSON: indented for a person at a terminal, compact for a program.

@@ -5,7 +5,7 @@ use std::io;
 use anyhow::{Context, Result, bail, ensure};
 use mcpassay_checks::METHOD_VERSION;
 use mcpassay_collect::gateway::Exchange;
-use mcpassay_configs::Masker;
+use mcpassay_configs::{MASK, Masker};
 use mcpassay_model::ReceiptOutcome;
 use mcpassay_model::text::counted;
 use serde::Serialize;
@@ -68,16 +68,18 @@ pub fn run(arguments: &VerifyArguments) -> Result<Exit> {
 }
 
 fn verify(bundle: &Bundle) -> Result<Verification> {
-    let (mut problems, mut exchanges) = (Vec::new(), Vec::new());
-    for (digest, receipt) in &bundle.receipts {
-        let body =
-            if let ReceiptOutcome::Reply { body, .. } = &receipt.outcome { bundle.bodies.get(body) } else { None };
-        let exchange = Exchange::new(receipt.clone(), body.map(bundle::Body::bytes).unwrap_or_default().into());
-        if exchange.digest != *digest || !exchange.is_intact() {
-            problems.push(format!("the receipt for {} does not match its digest", receipt.question.url));
-        }
-        exchanges.push(exchange);
-    }
+    let exchanges = || {
+        bundle.receipts.values().map(|receipt| {
+            let body =
+                if let ReceiptOutcome::Reply { body, .. } = &receipt.outcome { bundle.bodies.get(body) } else { None };
+            Exchange::new(receipt.clone(), body.map(bundle::Body::bytes).unwrap_or_default().into())
+        })
+    };
+    let broken =
+        exchanges().zip(bundle.receipts.keys()).filter(|(it, digest)| it.digest != **digest || !it.is_intact());
+    let mut problems: Vec<String> = broken
+        .map(|(it, _)| format!("the receipt for {} does not match its digest", it.receipt.question.url))
+        .collect();
     if problems.is_empty() && bundle.method == METHOD_VERSION {
         let inputs: Inputs =
             serde_json::from_value(bundle.inputs.clone()).context("the bundle's inputs are damaged")?;
@@ -90,13 +92,21 @@ fn verify(bundle: &Bundle) -> Result<Verification> {
                 "the bundle's inputs are damaged: a server has no file"
             );
         }
-        match assess(&inputs, &Lookups::replaying(bundle.reach, exchanges), &Masker::default()) {
-            Ok(assessment) => {
-                let mut recomputed = json::value(&assessment.report)?;
-                // A later release may have the same method.
-                recomputed["version"] = bundle.report["version"].clone();
-                differences("report", &bundle.report, &recomputed, &mut problems);
-            }
+        let replay = |masker: &Masker| -> Result<Value> {
+            let assessment = assess(&inputs, &Lookups::replaying(bundle.reach, exchanges().collect()), masker)?;
+            let mut recomputed = json::value(&assessment.report)?;
+            // A later release may have the same method.
+            recomputed["version"] = bundle.report["version"].clone();
+            Ok(recomputed)
+        };
+        // A config's secret is masked in fetched text too. The bundle does not hold it, but the masks show what it was.
+        let recomputed = replay(&Masker::default()).and_then(|plain| {
+            let mut secrets = Vec::new();
+            masked_pieces(&bundle.report, &plain, &mut secrets);
+            if secrets.is_empty() { Ok(plain) } else { replay(&Masker::new(&secrets)?) }
+        });
+        match recomputed {
+            Ok(recomputed) => differences("report", &bundle.report, &recomputed, &mut problems),
             Err(error) => problems.push(format!("no report follows from the receipts: {error}")),
         }
     }
@@ -119,6 +129,25 @@ fn verify(bundle: &Bundle) -> Result<Verification> {
         problems,
         meaning: MEANING,
     })
+}
+
+/// Collects the text that stands in `plain` where `claimed` has a mask.
+fn masked_pieces(claimed: &Value, plain: &Value, found: &mut Vec<String>) {
+    match (claimed, plain) {
+        (Value::Object(a), Value::Object(_)) => a.iter().for_each(|(key, a)| masked_pieces(a, &plain[key], found)),
+        (Value::Array(a), Value::Array(b)) => a.iter().zip(b).for_each(|(a, b)| masked_pieces(a, b, found)),
+        (Value::String(a), Value::String(b)) if a != b => {
+            let piece = a.split_once(MASK).and_then(|(before, after)| {
+                let rest = b.strip_prefix(before)?;
+                match after.split_once(MASK) {
+                    Some((between, _)) => Some(rest.split_once(between)?.0),
+                    None => rest.strip_suffix(after),
+                }
+            });
+            found.extend(piece.filter(|piece| !piece.is_empty() && *piece != MASK).map(str::to_owned));
+        }
+        _ => {}
+    }
 }
 
 /// What tells an item of a list from its neighbours.

@@ -102,6 +102,8 @@ impl PackageRecord {
 pub struct Project {
     pub first_published: Option<Timestamp>,
     pub has_stable_release: bool,
+    /// What the registry says against the whole project, such as that it is quarantined.
+    pub notice: Option<String>,
     /// The release that would be installed. Absent if none fits the version asked for.
     pub release: Option<Release>,
 }

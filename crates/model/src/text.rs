@@ -2,8 +2,8 @@
 
 /// Whether `word` is in a list of words separated by spaces, the form that tables of names take here.
 pub fn listed(list: &str, word: &str) -> bool {
-    // Most words are not in the list at all, which the vectorised search sees soonest.
-    list.contains(word) && list.split_ascii_whitespace().any(|item| item == word)
+    // Most words are not in the list at all, which the vectorised search sees soonest in a long one.
+    (list.len() < 64 || list.contains(word)) && list.split_ascii_whitespace().any(|item| item == word)
 }
 
 /// The part of a URL after `://`, without the user, the password, the query and the fragment.

@@ -38,7 +38,9 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
         let (name, region, receipts) = (&package.name, package.region, &record.project.receipts);
         let Some(project) = verdict.answer(&record.project) else { continue };
         let Some(release) = record.release() else {
-            let message = if project.is_some() {
+            let message = if let Some(notice) = project.and_then(|project| project.notice.as_ref()) {
+                format!("{package} cannot be installed: {notice}")
+            } else if project.is_some() {
                 format!("the registry has no release {package}")
             } else {
                 format!("the registry has no package {name}, so anyone may publish one")

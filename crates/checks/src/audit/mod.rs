@@ -119,7 +119,7 @@ fn run(subject: &Subject<'_>, checks: impl Iterator<Item = &'static Check>) -> J
     types.dedup();
     // An entry that could not be read, or lists nothing, may still have a listing and a repository.
     let is_bare = |check: &Check| types.is_empty() && check.applies_to == PUBLISHED;
-    let mut judgement = Judgement::default();
+    let mut judgement = Judgement { skipped: Vec::with_capacity(CHECKS.len()), ..Judgement::default() };
     for check in checks {
         if check.applies_to.is_empty() || is_bare(check) || check.applies_to.iter().any(|kind| types.contains(kind)) {
             let Judgement { findings, not_checked, .. } = &mut judgement;

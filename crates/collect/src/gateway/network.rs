@@ -116,7 +116,11 @@ impl Network {
                     KEPT_HEADERS.iter().filter_map(|name| Some(((*name).to_owned(), raw.header(name)?.to_owned())));
                 let headers: BTreeMap<String, String> = kept.collect();
                 // A refusal may quote the credentials that were refused.
-                let body = if matches!(raw.status, 401 | 407) { Bytes::new() } else { raw.body };
+                let body = if matches!(raw.status, 401 | 407) {
+                    Bytes::new()
+                } else {
+                    self.options.credentials.scrub(request.service, raw.body)
+                };
                 (ReceiptOutcome::Reply { status: raw.status, headers, body: sha256(&body) }, body)
             }
             (Err(reason), _) => (ReceiptOutcome::Failure(reason), Bytes::new()),
@@ -171,7 +175,10 @@ impl Network {
     }
 
     async fn attempt(&self, request: &Request, earlier: Option<&Exchange>) -> Result<Raw, Failure> {
-        let own = self.options.credentials.for_address(request.service, &request.url).filter(|_| request.is_trusted);
+        let credentials = &self.options.credentials;
+        let own = credentials
+            .for_address(request.service, &credentials.reveal(request.service, &request.url))
+            .filter(|_| request.is_trusted);
         let raw = self.follow(request, own, earlier).await?;
         match token_address(&raw).filter(|_| request.follows_challenge && raw.status == 401) {
             None => Ok(raw),
@@ -203,7 +210,7 @@ impl Network {
         authorization: Option<&str>,
         earlier: Option<&Exchange>,
     ) -> Result<Raw, Failure> {
-        let (mut url, mut is_home) = (request.url.clone(), true);
+        let (mut url, mut is_home) = (self.options.credentials.reveal(request.service, &request.url), true);
         for _ in 0..=MAX_REDIRECTS {
             is_home &= url.origin() == request.url.origin();
             let client = self.client_for(&url, is_home && request.is_trusted).await?;

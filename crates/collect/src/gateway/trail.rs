@@ -93,6 +93,11 @@ impl Reply<'_> {
             && serde_json::from_slice::<serde_json::Value>(self.body()).is_ok_and(|error| error.get(member).is_some())
     }
 
+    /// Whether the body is markup. A 404 of that kind may come from a proxy or a portal, and not from a registry.
+    pub fn is_web_page(&self) -> bool {
+        self.body().trim_ascii_start().starts_with(b"<")
+    }
+
     pub fn unexpected(&self) -> String {
         self.gateway.discard(&self.exchange.receipt.question);
         format!("{}: answered HTTP {}", self.exchange.receipt.service, self.status)

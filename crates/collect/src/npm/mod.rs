@@ -33,12 +33,17 @@ pub fn is_valid_name(name: &str) -> bool {
         })
 }
 
+/// Whether this is the version of the empty release that npm puts in the place of a package that it removed.
+pub fn is_placeholder(version: &str) -> bool {
+    version.split_once('-').is_some_and(|(core, label)| core.starts_with("0.0.") && label.starts_with("security"))
+}
+
 impl Collector<'_> {
     fn npm_scope_registry(&self, name: &str) -> Option<&Url> {
         self.services.npm_scopes.get(name.strip_prefix('@')?.split_once('/')?.0)
     }
 
-    fn npm_registry(&self, name: &str) -> &Url {
+    pub(crate) fn npm_registry(&self, name: &str) -> &Url {
         self.npm_scope_registry(name).unwrap_or(&self.services.npm)
     }
 
@@ -62,7 +67,7 @@ impl Collector<'_> {
                 (self.gateway.trail(), if is_whole { request } else { request.accepting(ABBREVIATED) });
             let read = async {
                 let reply = trail.send(&request).await?;
-                if reply.status == 404 {
+                if reply.status == 404 && !reply.is_web_page() {
                     return Ok(None);
                 }
                 let packument = Packument::parse(reply.content()?, name).ok_or_else(|| reply.nonsense())?;
@@ -82,7 +87,8 @@ impl Collector<'_> {
             Ok(Project {
                 first_published: packument.time("created"),
                 has_stable_release: packument.has_stable_release(),
-                release: version.map(|version| release(&packument, version)),
+                notice: None,
+                release: version.map(|version| release(&packument, version)).transpose()?,
             })
         };
         trail.conclude(trail.adopt(self.packument(name, true).await).and_then(|found| found.map(project).transpose()))
@@ -121,22 +127,30 @@ impl Collector<'_> {
                 it["predicateType"].as_str().is_some_and(|kind| kind.starts_with("https://slsa.dev/provenance/"))
             };
             let integrity = dist["integrity"].as_str().unwrap_or_default();
-            Ok(reply
-                .attestations
-                .iter()
-                .find(is_provenance)
-                .map(|provenance| self.sigstore.verify(&provenance["bundle"], integrity)))
+            match reply.attestations.iter().find(is_provenance) {
+                None if !dist["attestations"]["provenance"].is_null()
+                    || reply.attestations.iter().any(|it| !it["predicateType"].is_string()) =>
+                {
+                    Err("this registry does not serve the provenance that it lists".into())
+                }
+                found => Ok(found.map(|provenance| self.sigstore.verify(&provenance["bundle"], integrity))),
+            }
         };
         trail.conclude(read.await)
     }
 }
 
-fn release(packument: &Packument, version: &str) -> Release {
+fn release(packument: &Packument, version: &str) -> Result<Release, String> {
     let manifest = packument.manifest(version);
+    if !manifest.is_object() {
+        return Err(format!("{SERVICE}: the release's manifest is not in the expected form"));
+    }
+    let placeholder =
+        is_placeholder(version).then(|| "npm removed the package, and this is its placeholder".to_owned());
     let text = |value: &Value, member: &str| value.as_str().or(value[member].as_str()).map(str::to_owned);
     let listed = manifest["licenses"].as_array().into_iter().flatten();
     let latest = packument.pick("latest").ok().flatten().map(|latest| packument.manifest(latest));
-    Release {
+    Ok(Release {
         version: version.to_owned(),
         published: packument.time(version),
         description: manifest["description"].as_str().map(str::to_owned),
@@ -145,8 +159,8 @@ fn release(packument: &Packument, version: &str) -> Release {
             .filter_map(|licence| text(licence, "type"))
             .collect(),
         repository: text(&manifest["repository"], "url").and_then(|link| Repository::parse(&link)),
-        withdrawn: packument::deprecation(&manifest["deprecated"]),
+        withdrawn: placeholder.or_else(|| packument::deprecation(&manifest["deprecated"])),
         server_names: manifest["mcpName"].as_str().map(str::to_owned).into_iter().collect(),
         latest_server_name: latest.and_then(|latest| latest["mcpName"].as_str().map(str::to_owned)),
-    }
+    })
 }

@@ -134,6 +134,11 @@ impl Index {
         self.releases.get(version).map_or("", |(written, _)| written)
     }
 
+    /// What the index says against the whole project. An archived one is finished, not withdrawn.
+    pub fn notice(&self) -> Option<String> {
+        self.status.as_ref().filter(|status| *status != "archived").map(|status| format!("the project is {status}"))
+    }
+
     pub fn has_stable_release(&self) -> bool {
         self.releases.keys().any(|version| !version.any_prerelease())
     }
@@ -162,9 +167,7 @@ impl Index {
         let reason = self.files(version).find_map(|file| file.yanked.as_str()).filter(|reason| !reason.is_empty());
         let yanked =
             self.is_yanked(version).then(|| reason.map_or("yanked".to_owned(), |reason| format!("yanked: {reason}")));
-        yanked.or_else(|| {
-            self.status.as_ref().filter(|status| *status != "archived").map(|status| format!("the project is {status}"))
-        })
+        yanked.or_else(|| self.notice())
     }
 
     /// The highest version in range. A pre-release is taken only if nothing else fits, and a yanked one only if pinned.

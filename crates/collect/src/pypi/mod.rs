@@ -52,6 +52,13 @@ impl Collector<'_> {
                     let reply = trail
                         .send(&Request::trusted(SERVICE, url.clone()).accepting(index::FORMATS).up_to(MAX_REPLY_BYTES))
                         .await?;
+                    // Many private indexes answer 404 with a web page, so an extra one is believed, for this run only.
+                    if reply.status == 404 && reply.is_web_page() {
+                        let reason = reply.unexpected();
+                        if *base == self.services.pypi {
+                            return Err(reason);
+                        }
+                    }
                     if reply.status != 404 {
                         let is_private = is_marked || (*base != self.services.pypi && !is_public);
                         return Index::parse(reply.content()?, name, base, &url, is_private)
@@ -117,9 +124,8 @@ impl Collector<'_> {
         self.services.is_marked_private(Ecosystem::PyPi, name)
             || match self.index(name).await.answer {
                 Answer::Found(index) => index.is_private,
-                Answer::Missing => false,
-                // An extra index that cannot be read may hold it.
-                Answer::Unknown(_) => !self.services.pypi_extras.is_empty(),
+                // An extra index may hold it without showing it to us.
+                Answer::Missing | Answer::Unknown(_) => !self.services.pypi_extras.is_empty(),
             }
     }
 
@@ -130,6 +136,7 @@ impl Collector<'_> {
             let mut project = Project {
                 first_published: index.first_upload(),
                 has_stable_release: index.has_stable_release(),
+                notice: index.notice(),
                 release: None,
             };
             if let Some(version) = index.pick(&specifiers(wanted)?.into(), None) {

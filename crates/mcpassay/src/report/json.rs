@@ -85,7 +85,6 @@ struct Server<'r> {
     url: Option<&'r str>,
     runs: &'r str,
     program: Option<&'r str>,
-    not_checked: &'r [NotChecked],
     #[serde(rename = "recordChecks", skip_serializing_if = "Option::is_none")]
     record_checks: Option<&'r RecordChecks>,
 }
@@ -164,7 +163,9 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         buffer.push(b'[');
         for (at, entry) in report.servers.iter().enumerate() {
             buffer.extend((at > 0).then_some(b','));
-            open(&mut buffer, &server(report, entry), "findings")?;
+            open(&mut buffer, &server(report, entry), "not_checked")?;
+            findings.write_gaps(&mut buffer, &entry.judgement.not_checked)?;
+            buffer.extend_from_slice(br#","findings":"#);
             findings.write(&mut buffer, entry)?;
             buffer.push(b'}');
             out.write_all(&buffer)?;
@@ -184,12 +185,14 @@ fn open(buffer: &mut Vec<u8>, object: &impl Serialize, key: &str) -> io::Result<
     Ok(())
 }
 
-/// Skips and plain passes are most of a report and differ only in their place, so the rest is encoded once.
+/// Skips, plain passes and offline gaps are most of a report and differ only in their place, so the rest is encoded once.
 struct FindingWriter {
     /// For each file, a location up to its line.
     files: Vec<Vec<u8>>,
     /// By the addresses of the check's id and the message.
     constant: BTreeMap<(usize, usize), Vec<u8>>,
+    /// By the addresses of the check's id and the reason.
+    gaps: BTreeMap<(usize, usize), Vec<u8>>,
 }
 
 impl FindingWriter {
@@ -198,7 +201,11 @@ impl FindingWriter {
             let mut bytes = Vec::new();
             open(&mut bytes, &serde_json::json!({"file": file.path}), "line").map(|()| bytes)
         };
-        Ok(Self { files: report.files.iter().map(start).collect::<io::Result<_>>()?, constant: BTreeMap::new() })
+        Ok(Self {
+            files: report.files.iter().map(start).collect::<io::Result<_>>()?,
+            constant: BTreeMap::new(),
+            gaps: BTreeMap::new(),
+        })
     }
 
     fn write(&mut self, buffer: &mut Vec<u8>, entry: &ServerReport) -> io::Result<()> {
@@ -230,6 +237,25 @@ impl FindingWriter {
                 },
             )?;
             self.close(buffer, entry.file, entry.region)?;
+        }
+        buffer.pop_if(|last| *last == b',');
+        buffer.push(b']');
+        Ok(())
+    }
+
+    fn write_gaps(&mut self, buffer: &mut Vec<u8>, gaps: &[NotChecked]) -> io::Result<()> {
+        buffer.push(b'[');
+        for gap in gaps {
+            if let Cow::Borrowed(reason) = gap.reason {
+                let bytes = self.gaps.entry((gap.check_id.as_ptr().addr(), reason.as_ptr().addr())).or_default();
+                if bytes.is_empty() {
+                    serde_json::to_writer(&mut *bytes, gap)?;
+                }
+                buffer.extend_from_slice(bytes);
+            } else {
+                serde_json::to_writer(&mut *buffer, gap)?;
+            }
+            buffer.push(b',');
         }
         buffer.pop_if(|last| *last == b',');
         buffer.push(b']');
@@ -318,7 +344,7 @@ fn document(report: &Report) -> Document<'_> {
 }
 
 fn server<'r>(report: &'r Report, server: &'r ServerReport) -> Server<'r> {
-    let (file, judgement) = (&report.files[server.file], &server.judgement);
+    let file = &report.files[server.file];
     Server {
         name: &server.name,
         client: &file.client,
@@ -333,7 +359,6 @@ fn server<'r>(report: &'r Report, server: &'r ServerReport) -> Server<'r> {
         runs: &server.runs,
         program: server.program.as_deref(),
 
-        not_checked: &judgement.not_checked,
         record_checks: server.record_checks.as_ref(),
     }
 }

@@ -38,7 +38,11 @@ pub struct Gap<'r> {
 }
 
 pub fn record_count(checks: &RecordChecks) -> String {
-    format!("{} of {} record checks met", checks.met, checks.of)
+    let count = |label| checks.checks.iter().filter(|check| outcome_label(check) == label).count();
+    let open = ["pending", "not checked"].map(|label| (count(label), label));
+    let open: String =
+        open.iter().filter(|(count, _)| *count > 0).map(|(count, label)| format!(", {count} {label}")).collect();
+    format!("{} of {} record checks met{open}", checks.met, checks.of)
 }
 
 pub fn outcome_label(check: &RecordCheck) -> &'static str {

@@ -76,6 +76,11 @@ impl Settings {
             platform: (std::env::consts::OS.to_owned(), std::env::consts::ARCH.to_owned()),
             trust_root: trust_root.transpose()?,
         };
+        if let Some(odd) =
+            services.private_packages.iter().find(|it| mcpassay_collect::PrivatePattern::parse(it).is_none())
+        {
+            anyhow::bail!("the private package pattern `{odd}` has an unknown prefix; use `npm:`, `pypi:` or none");
+        }
         if let Some(token) = token {
             credentials.add(
                 GITHUB,

@@ -10,6 +10,7 @@ mod gateway;
 mod home;
 mod launches;
 mod manual;
+mod misleading;
 mod offline;
 mod online;
 mod outages;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use mcpassay_checks::record_checks::{Outcome, RecordChecks};
+use mcpassay_checks::record_checks::{Outcome, QUESTIONS, RecordChecks};
 use mcpassay_model::Severity;
 
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, severity_style};
@@ -41,15 +41,23 @@ pub fn write(view: &View<'_>, identity: &Identity, server: &ServerReport, page: 
 
 pub fn record_checks(checks: &RecordChecks, page: &mut Page<'_>) -> io::Result<()> {
     page.labelled((BOLD, &record_count(checks)), (DIM, ". They describe records, and are no safety rating."))?;
-    for check in &checks.checks {
+    // Neighbours that fell to one cause share a row.
+    for run in checks.checks.chunk_by(|a, b| (a.outcome, &a.reason) == (b.outcome, &b.reason) && a.remedy.is_none()) {
+        let check = &run[0];
         let (style, text_style) = match check.outcome {
             Outcome::Met => (GREEN, PLAIN),
             Outcome::NotMet => (RED, PLAIN),
             Outcome::NotChecked => (YELLOW, PLAIN),
             Outcome::DoesNotApply => (DIM, DIM),
         };
-        let label = format!("  {} {:<15}", check.number, outcome_label(check));
-        page.labelled((style, &label), (text_style, &format!("{}: {}", check.title, check.reason)))?;
+        let numbers = if run.len() == 1 {
+            check.number.to_string()
+        } else {
+            format!("{}-{}", check.number, check.number + run.len() - 1)
+        };
+        let label = format!("  {numbers:<4}{:<15}", outcome_label(check));
+        let names: Vec<&str> = QUESTIONS.iter().skip(check.number - 1).take(run.len()).map(|it| it.label).collect();
+        page.labelled((style, &label), (text_style, &format!("{}: {}", names.join(", "), check.reason)))?;
         if let Some(remedy) = check.remedy {
             page.labelled((DIM, &format!("{}to meet it: ", " ".repeat(label.len()))), (DIM, remedy))?;
         }

@@ -35,7 +35,7 @@ pub fn answer(state: &State, service: &'static str, request: &Request) -> Reply 
             Reply::of(301, "{}").with("location", document["moved_to"].as_str().unwrap())
         }
         Some(document) => Reply::ok(document),
-        None => Reply::of(404, json!({"message": "Not Found", "detail": "not found", "errors": []})),
+        None => Reply::of(404, json!({"message": "Not Found", "detail": "Server not found", "errors": []})),
     }
 }
 
