@@ -1,13 +1,16 @@
 //! What a check is: its explanation, its rules, and a function from facts to findings.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use mcpassay_model::records::Records;
 use mcpassay_model::{ConfigFile, Finding, NotChecked, Region, Server, ServerType, Severity, UserRegistries};
 
+use crate::lock::Locked;
 use crate::policy::Policies;
 use crate::preflight::Draft;
+use crate::seen::Neighbour;
 
 #[derive(Debug)]
 pub struct Check {
@@ -82,6 +85,7 @@ pub struct Owasp {
 impl Owasp {
     pub const SECRETS: Self = Self { id: "MCP01:2025", title: "token mismanagement and secret exposure" };
     pub const PRIVILEGE: Self = Self { id: "MCP02:2025", title: "privilege escalation" };
+    pub const TOOL_POISONING: Self = Self { id: "MCP03:2025", title: "tool poisoning" };
     pub const SUPPLY_CHAIN: Self = Self { id: "MCP04:2025", title: "supply chain attacks" };
     pub const COMMANDS: Self = Self { id: "MCP05:2025", title: "command injection and execution" };
     pub const AUTHENTICATION: Self = Self { id: "MCP07:2025", title: "insufficient authentication" };
@@ -99,6 +103,39 @@ pub struct Subject<'a> {
     pub now: Timestamp,
     /// The author's own `server.json`, where that is what is being checked.
     pub draft: Option<&'a Draft>,
+    pub locked: Option<Locked<'a>>,
+    /// Every configured server whose tools were seen.
+    pub all_seen: &'a [Neighbour<'a>],
+    /// Where each tool stands, if a saved list is what is being checked.
+    pub tool_places: Option<&'a BTreeMap<String, Region>>,
+    pub is_asked_by_url: bool,
+    /// It was probed with the user's own header.
+    pub has_signed_in: bool,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        server: &'a Server,
+        file: &'a ConfigFile,
+        registries: &'a UserRegistries,
+        records: &'a Records,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            server,
+            file,
+            registries,
+            policies: Policies::default(),
+            records,
+            now,
+            draft: None,
+            locked: None,
+            all_seen: &[],
+            tool_places: None,
+            is_asked_by_url: false,
+            has_signed_in: false,
+        }
+    }
 }
 
 /// Collects what one check says.
@@ -135,10 +172,14 @@ impl Verdict<'_> {
 
     /// Records a pass, unless the check has said something already.
     pub fn otherwise(&mut self, rule: &Rule, region: Region) {
+        self.otherwise_citing(rule, region, &[]);
+    }
+
+    pub fn otherwise_citing(&mut self, rule: &Rule, region: Region, receipts: &[String]) {
         let has_spoken = self.findings.last().is_some_and(|finding| finding.check_id == self.check.id)
             || self.not_checked.last().is_some_and(|gap| gap.check_id == self.check.id);
         if !has_spoken {
-            self.state(rule, region);
+            self.state(rule, region).citing(receipts);
         }
     }
 

@@ -2,14 +2,17 @@
 
 mod audit;
 mod check;
+pub mod lock;
 mod lookalike;
 mod lookups;
 mod places;
+mod poison;
 pub mod policy;
 pub mod preflight;
 pub mod record_checks;
+pub mod seen;
 
-pub use audit::{Judgement, all_checks, find, judge, judge_published};
+pub use audit::{Judgement, all_checks, find, judge, judge_published, judge_tools};
 pub use check::{Check, Owasp, Rule, Subject};
 
 /// The version of everything that turns facts and receipts into a report. Raise it with any change to a check, a

@@ -6,6 +6,7 @@ mod credentials;
 mod downloads;
 pub mod gateway;
 mod github;
+pub mod mcp;
 pub mod mcp_registry;
 mod memo;
 mod npm;
@@ -16,6 +17,7 @@ mod records;
 pub mod registries;
 mod services;
 pub mod sigstore;
+pub mod tools;
 
 pub use credentials::Credentials;
 pub use downloads::SERVICE as DOWNLOADS;

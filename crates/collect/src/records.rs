@@ -1,6 +1,6 @@
 //! Collecting all the public records on a set of launches, each question once and as many at a time as can be.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::future::{join, join_all, join3, join5};
@@ -8,11 +8,12 @@ use mcpassay_configs::Masker;
 use mcpassay_model::records::{
     Advisories, Advisory, ImageRecord, Listing, PackageKey, PackageRecord, Records, Repository, Tree, TreeNode,
 };
+use mcpassay_model::tools::Probe;
 use mcpassay_model::{
     Address, Answer, Container, Ecosystem, Image, Launch, Lookup, Package, Target, UserRegistries, registry_key,
 };
 
-use crate::gateway::Gateway;
+use crate::gateway::{Dial, Gateway};
 use crate::github::Ask;
 use crate::mcp_registry::namespace_of;
 use crate::memo::Memo;
@@ -43,11 +44,25 @@ pub struct Wanted {
     is_typed: bool,
     /// The entry that the run is about, if it is known already.
     named: Option<Listing>,
+    /// The URLs to probe.
+    probes: BTreeSet<String>,
+    /// Only what each package and image resolves to is wanted, as for a lock.
+    is_brief: bool,
 }
 
 impl Wanted {
     pub fn about(named: Option<Listing>, is_typed: bool) -> Self {
         Self { named, is_typed, ..Self::default() }
+    }
+
+    pub fn identities() -> Self {
+        Self { is_brief: true, ..Self::default() }
+    }
+
+    /// Adds a launch's URLs, to be probed. The guard keeps a probe from a private one.
+    pub fn probe(&mut self, launch: &Launch, masker: &Masker) {
+        let urls = launch.endpoints().filter_map(|endpoint| endpoint.url.as_ref());
+        self.probes.extend(urls.filter(|url| masker.mask(url) == **url).cloned());
     }
 
     /// Adds a launch's targets. What holds a secret, or could not be in any registry, is never sent anywhere.
@@ -115,7 +130,22 @@ impl<'a> Collector<'a> {
     }
 
     pub async fn collect(&self, wanted: Wanted) -> Records {
-        let searches = wanted.named.is_none();
+        let probes = wanted
+            .probes
+            .iter()
+            .filter_map(|text| Some((text, text.parse().ok()?)))
+            .map(async |(text, url)| (text.clone(), Box::pin(self.probe(url, wanted.is_typed, false)).await));
+        let (records, probes) = join(self.public_records(&wanted), join_all(probes)).await;
+        Records { probes: probes.into_iter().collect(), ..records }
+    }
+
+    pub async fn probe(&self, url: url::Url, is_trusted: bool, is_known_modern: bool) -> Probe {
+        crate::mcp::probe(self.gateway, &Dial { is_trusted, is_known_modern, ..self.gateway.terms(url, self.services) })
+            .await
+    }
+
+    async fn public_records(&self, wanted: &Wanted) -> Records {
+        let searches = wanted.named.is_none() && !wanted.is_brief;
         let mut records = Records { named: wanted.named.clone(), ..Records::default() };
         let remotes = wanted
             .remotes
@@ -126,11 +156,18 @@ impl<'a> Collector<'a> {
             .images
             .values()
             .map(async |image| (image.written.clone(), self.image(image, wanted.is_typed, searches).await));
-        let (packages, images, remotes) =
-            join3(self.packages(wanted.packages.values(), searches), join_all(images), join_all(remotes)).await;
+        let (packages, images, remotes) = join3(
+            self.packages(wanted.packages.values(), searches, wanted.is_brief),
+            join_all(images),
+            join_all(remotes),
+        )
+        .await;
         (records.packages, records.images, records.remotes) =
             (packages.into_iter().collect(), images.into_iter().collect(), remotes.into_iter().collect());
 
+        if wanted.is_brief {
+            return records;
+        }
         // The record checks are about the versions that an entry lists, which need not be those that are configured.
         let mut listed = Wanted::default();
         listings(&records)
@@ -140,7 +177,7 @@ impl<'a> Collector<'a> {
         let sources = wanted.packages.values().filter_map(Package::repository);
         let asks = asks(&records, sources, wanted.is_typed);
         let (listed, repositories) =
-            join(self.packages(listed.packages.values(), false), self.repositories(&asks)).await;
+            join(self.packages(listed.packages.values(), false, false), self.repositories(&asks)).await;
         records.packages.extend(listed);
         records.repositories = asks.iter().map(|ask| ask.repository.key()).zip(repositories).collect();
         records
@@ -150,15 +187,18 @@ impl<'a> Collector<'a> {
         &self,
         packages: impl Iterator<Item = &Package>,
         searches: bool,
+        is_brief: bool,
     ) -> Vec<(PackageKey, PackageRecord)> {
         let recorded = packages.filter(|package| package.ecosystem.has_public_records());
         join_all(
-            recorded.map(async |package| (PackageKey::of(package), Box::pin(self.package(package, searches)).await)),
+            recorded.map(async |package| {
+                (PackageKey::of(package), Box::pin(self.package(package, searches, is_brief)).await)
+            }),
         )
         .await
     }
 
-    async fn package(&self, package: &Package, searches: bool) -> PackageRecord {
+    async fn package(&self, package: &Package, searches: bool, is_brief: bool) -> PackageRecord {
         let (ecosystem, name, wanted) = (package.ecosystem, &package.canonical_name(), package.version.as_deref());
         let is_npm = ecosystem == Ecosystem::Npm;
         let is_default = |address: &String| {
@@ -175,6 +215,9 @@ impl<'a> Collector<'a> {
         }
         let is_private = if is_npm { self.is_private_on_npm(name) } else { self.is_private_on_pypi(name).await };
         let project = if is_npm { self.npm_project(name, wanted).await } else { self.pypi_project(name, wanted).await };
+        if is_brief {
+            return PackageRecord { is_private, project, ..PackageRecord::unknown("it was not asked for") };
+        }
         let release = project.found().and_then(|project| project.release.as_ref());
         let no_release = if is_npm { "npm has no such release" } else { "PyPI has no such release" };
 

@@ -59,6 +59,7 @@ pub struct Gatherer<'m> {
     named_projects: Vec<PathBuf>,
     /// The folder being read, and how the user wrote it.
     given: Option<(PathBuf, PathBuf)>,
+    is_for_lock: bool,
 }
 
 impl<'m> Gatherer<'m> {
@@ -72,7 +73,13 @@ impl<'m> Gatherer<'m> {
             secrets: Vec::new(),
             named_projects: Vec::new(),
             given: None,
+            is_for_lock: false,
         }
+    }
+
+    /// Also keeps each launch as it is written.
+    pub fn for_lock(machine: &'m Machine) -> Self {
+        Self { is_for_lock: true, ..Self::new(machine) }
     }
 
     /// The user's and the system's configs, the projects that they name, and the current folder.
@@ -208,6 +215,7 @@ impl<'m> Gatherer<'m> {
             root: candidate.root.as_deref(),
             contents: Contents::default(),
             dropped_fields: 0,
+            masked_strings: self.is_for_lock.then(HashMap::new),
         };
         let mut contents = reading.read(&document, &mut self.disk);
         let pieces = std::mem::take(&mut contents.pieces);

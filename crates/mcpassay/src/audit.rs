@@ -5,10 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use mcpassay_checks::Judgement;
+use mcpassay_checks::lock::Locked;
 use mcpassay_collect::registries;
 use mcpassay_configs::{Gatherer, Inventory, Machine};
+use mcpassay_model::Server;
 
-use crate::assess::{Asked, Inputs, assess};
+use crate::assess::{Asked, Given, Inputs, assess};
 use crate::cli::{AuditArguments, Format, GateOptions, ListArguments, OutputOptions};
 use crate::gate::{self, Exit, Gate};
 use crate::lookup::Lookups;
@@ -18,9 +20,29 @@ use crate::settings::{PolicySet, Settings};
 pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
     let machine = Machine::current().context("cannot find the current folder")?;
     let (common, settings) = (&arguments.common, Settings::load(&machine, &arguments.lookup)?);
-    let mut inventory = gather(&machine, common)?;
+    let lock = arguments
+        .locked
+        .then(|| crate::lock::read(&machine)?.context("there is no mcpassay.lock here; `mcpassay lock` writes one"))
+        .transpose()?;
+    let mut inventory = gather(&machine, common, arguments.locked)?;
     registries::add_project_choices(&mut inventory.servers, &machine);
     let lookups = Lookups::new(&settings, common.offline, common.output.quiet)?;
+    let config_names = if arguments.locked { crate::lock::config_names(&inventory, &machine) } else { Vec::new() };
+    // A changed config must not be able to send the user's header to a new address.
+    let is_approved = |server: &Server| {
+        lock.as_ref().is_none_or(|lock| {
+            Locked { lock, config: &config_names[server.file] }
+                .pin(server)
+                .is_some_and(|pin| pin.launch == server.written)
+        })
+    };
+    let (tools, missing) = crate::supplied::gather(
+        &arguments.supply,
+        &inventory.servers,
+        (&machine, &settings.services, &lookups),
+        is_approved,
+    )?;
+    let file_hashes = crate::lock::file_hashes(if arguments.locked { &inventory.servers } else { &[] });
     let inputs = Inputs {
         clock: Timestamp::now(),
         services: settings.services,
@@ -30,6 +52,7 @@ pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
             files: std::mem::take(&mut inventory.files),
             servers: std::mem::take(&mut inventory.servers),
             empty_paths: std::mem::take(&mut inventory.empty_paths),
+            given: Box::new(Given { tools, missing, lock, config_names, file_hashes }),
         },
     };
     conclude(inputs, &lookups, inventory, &machine, &common.output, arguments.lookup.bundle.as_deref())
@@ -40,7 +63,7 @@ pub fn list(arguments: &ListArguments) -> Result<Exit> {
         bail!("SARIF holds findings, and `list` has none; use `audit --format sarif`");
     }
     let machine = Machine::current().context("cannot find the current folder")?;
-    let inventory = gather(&machine, arguments)?;
+    let inventory = gather(&machine, arguments, false)?;
     protect_inputs(&inventory, &[arguments.output.output.as_deref()])?;
     let mut report = Report::new(&inventory.files, &inventory.empty_paths, &inventory.masker);
     inventory.servers.iter().for_each(|server| _ = report.add(server, Judgement::default(), &inventory.masker));
@@ -54,10 +77,12 @@ pub fn list(arguments: &ListArguments) -> Result<Exit> {
     })
 }
 
-fn gather(machine: &Machine, arguments: &ListArguments) -> Result<Inventory> {
-    let mut gatherer = Gatherer::new(machine);
-    if arguments.paths.is_empty() {
-        gatherer.add_machine();
+pub fn gather(machine: &Machine, arguments: &ListArguments, is_for_lock: bool) -> Result<Inventory> {
+    let mut gatherer = if is_for_lock { Gatherer::for_lock(machine) } else { Gatherer::new(machine) };
+    match (arguments.paths.is_empty(), is_for_lock) {
+        (true, true) => gatherer.add_path(Path::new("."))?,
+        (true, false) => gatherer.add_machine(),
+        _ => {}
     }
     for path in &arguments.paths {
         if path == Path::new("-") {
@@ -107,7 +132,7 @@ pub fn conclude(
     Ok(exit)
 }
 
-fn show(view: &View<'_>) -> Result<Exit> {
+pub fn show(view: &View<'_>) -> Result<Exit> {
     crate::output::deliver(view.options.output.as_deref(), |out, screen| report::write(view, out, screen))?;
     Ok(view.report.outcome.exit)
 }

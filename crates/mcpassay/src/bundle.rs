@@ -60,11 +60,11 @@ impl Body {
     }
 }
 
-fn mask_strings(value: &mut Value, masker: &Masker) {
+pub fn change_strings(value: &mut Value, change: &impl Fn(&str) -> String) {
     match value {
-        Value::String(text) => *text = masker.mask(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(item, masker)),
-        Value::Object(members) => members.values_mut().for_each(|member| mask_strings(member, masker)),
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| change_strings(item, change)),
+        Value::Object(members) => members.values_mut().for_each(|member| change_strings(member, change)),
         _ => {}
     }
 }
@@ -85,8 +85,9 @@ pub fn write(path: &Path, inputs: &Inputs, assessment: &Assessment, masker: &Mas
         receipts: assessment.report.receipts.iter().cloned().collect(),
         bodies: bodies.collect(),
     };
-    mask_strings(&mut bundle.inputs["asked"], masker);
-    mask_strings(&mut bundle.inputs["policies"], masker);
+    for part in ["asked", "policies"] {
+        change_strings(&mut bundle.inputs[part], &|text| masker.mask(text).into_owned());
+    }
     let save = || -> Result<()> {
         let file = tempfile::NamedTempFile::new_in(
             path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")),

@@ -6,26 +6,26 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use jiff::Timestamp;
 use mcpassay_checks::preflight::{Draft, LocalMarker};
-use mcpassay_collect::{could_be_published, declared_names, mcp_registry};
+use mcpassay_collect::{could_be_published, declared_names, mcp_registry, tools};
 use mcpassay_configs::document::{self, LineIndex, Node, Syntax, Value, read_text};
 use mcpassay_configs::launch::{Spec, Word, npm_spec, python_spec};
 use mcpassay_configs::{Inventory, Machine, Origin, without_secrets};
 use mcpassay_model::{Container, Ecosystem, Image, Region, Target, normalize_pypi_name};
 
-use crate::assess::{Asked, Checked, Inputs};
+use crate::assess::{Asked, Checked, Inputs, Probed};
 use crate::cli::CheckArguments;
 use crate::gate::{Exit, Gate};
 use crate::lookup::Lookups;
 use crate::settings::{PolicySet, Settings};
 
-const FORMS: &str = "a registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, or a server.json";
+const FORMS: &str = "a registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, a URL, a tool list, or a server.json";
 
 pub fn run(arguments: &CheckArguments) -> Result<Exit> {
     let machine = Machine::current().context("cannot find the current folder")?;
     let settings = Settings::load(&machine, &arguments.lookup)?;
     let (typed, target) = read_target(arguments.target.trim())?;
     let lookups = Lookups::new(&settings, arguments.offline, arguments.output.quiet)?;
-    let path = matches!(target, Checked::Draft(_)).then(|| machine.current_folder.join(&typed));
+    let path = matches!(target, Checked::Draft(_) | Checked::Tools { .. }).then(|| machine.current_folder.join(&typed));
     let inventory = Inventory { origins: vec![Origin { path, ..Origin::default() }], ..Inventory::default() };
     let inputs = Inputs {
         clock: Timestamp::now(),
@@ -46,12 +46,20 @@ fn read_target(typed: &str) -> Result<(String, Checked)> {
         Some(("npm", spec)) => package(npm_spec(&word(spec))),
         Some(("pypi", spec)) => package(python_spec(&word(spec))),
         Some(("oci", reference)) => Some(Target::Container(Container::of(Image::parse(reference, Region::FILE_START)))),
-        Some(("http" | "https", _)) => bail!("this release does not connect to servers; give {FORMS}"),
+        Some(("http" | "https", _)) => {
+            let url = crate::probe::parse_url(typed).map_err(|cause| anyhow!(cause))?;
+            let probed = Probed::of(&url, false, false);
+            anyhow::ensure!(
+                probed.url.is_some(),
+                "the URL seems to hold a secret, which a receipt would keep; use `mcpassay probe`"
+            );
+            return Ok((probed.shown.clone(), Checked::Url(probed)));
+        }
         _ if Path::new(typed).exists() => {
             let path = Some(Path::new(typed).join("server.json"))
                 .filter(|_| Path::new(typed).is_dir())
                 .unwrap_or_else(|| typed.into());
-            return Ok((path.display().to_string(), Checked::Draft(read_draft(&path)?)));
+            return Ok((path.display().to_string(), read_file(&path)?));
         }
         // A namespace is a reversed domain, so it has a dot inside.
         _ if mcp_registry::is_valid_name(typed)
@@ -72,8 +80,14 @@ fn read_target(typed: &str) -> Result<(String, Checked)> {
     ))
 }
 
-fn read_draft(path: &Path) -> Result<Draft> {
+fn read_file(path: &Path) -> Result<Checked> {
     let text = read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let saved_list = || crate::supplied::read_list(path).map(|(list, places)| Checked::Tools { list, places });
+    // A list is read even where one of its tools is nested too deeply for the parser of configs.
+    let strict = tools::read_message(&text);
+    if strict.get("name").or(strict.get("mcpServers")).is_none() && tools::saved_list(strict).is_some() {
+        return saved_list();
+    }
     let lines = LineIndex::new(&text);
     let root = document::parse(&text, Syntax::Json).map_err(|error| {
         let place = lines.region(&(error.offset..error.offset));
@@ -83,7 +97,7 @@ fn read_draft(path: &Path) -> Result<Draft> {
         bail!("{0} is a client's config; use `mcpassay audit {0}`", path.display());
     }
     if root.get("tools").or(root.at(&["result", "tools"])).is_some() && root.get("name").is_none() {
-        bail!("{} is a list of tools, which this release does not judge", path.display());
+        return saved_list();
     }
     if path.file_name().is_some_and(|name| name == "package.json") {
         bail!("{} describes an npm package; give its server.json, or `npm:NAME` once it is published", path.display());
@@ -96,7 +110,7 @@ fn read_draft(path: &Path) -> Result<Draft> {
         &lines,
         &mut places,
     );
-    Ok(Draft { document, places, local_markers: local_markers(path.parent().unwrap_or(path)) })
+    Ok(Checked::Draft(Draft { document, places, local_markers: local_markers(path.parent().unwrap_or(path)) }))
 }
 
 /// A node as JSON with its secrets masked, noting where each value stands.

@@ -34,6 +34,12 @@ pub enum Command {
     /// Say what public records know of one server, before you install it
     #[command(after_help = EXIT_STATUS)]
     Check(CheckArguments),
+    /// Connect to a remote server and list its tools, without calling any
+    #[command(after_help = "Exit status:\n  0  up\n  1  down\n  2  bad usage or input\n  3  not checked")]
+    Probe(ProbeArguments),
+    /// Record the configured servers as approved, in mcpassay.lock
+    #[command(mut_arg("paths", |paths| paths.help("Folders to search, or files to read [default: the current folder]")))]
+    Lock(LockArguments),
     /// Recompute a bundle's report from its receipts, offline
     Verify(VerifyArguments),
     /// Say what a check or a checklist id means, and what to do about it
@@ -70,11 +76,69 @@ pub struct AuditArguments {
     /// Ignore the audited projects' own mcpassay.toml
     #[arg(long, conflicts_with = "policy", help_heading = "Gate")]
     pub no_project_policy: bool,
+    /// Report what differs from mcpassay.lock in the current folder, which is then the default PATH
+    #[arg(long, help_heading = "Gate")]
+    pub locked: bool,
+    #[command(flatten)]
+    pub supply: SupplyOptions,
+}
+
+#[derive(Debug, Args)]
+pub struct LockArguments {
+    #[command(flatten)]
+    pub common: ListArguments,
+    /// Accept only this server, and leave the others as the lock has them (may be repeated)
+    #[arg(long, value_name = "NAME", help_heading = "Lock")]
+    pub server: Vec<String>,
+    #[command(flatten)]
+    pub lookup: LookupOptions,
+    #[command(flatten)]
+    pub supply: SupplyOptions,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Tools")]
+pub struct SupplyOptions {
+    /// Take a server's tools from a saved tools/list result (may be repeated)
+    #[arg(long, value_name = "SERVER=FILE", value_parser = for_server)]
+    pub tools: Vec<(String, String)>,
+    /// Probe one server with a header whose value is in a variable (may be repeated)
+    #[arg(long, value_name = "SERVER=HEADER:VARIABLE", value_parser = for_server)]
+    pub header_env: Vec<(String, String)>,
+}
+
+fn for_server(text: &str) -> Result<(String, String), String> {
+    text.split_once('=')
+        .map(|(server, rest)| (server.to_owned(), rest.to_owned()))
+        .ok_or_else(|| "expected the server's name and `=` first".into())
+}
+
+#[derive(Debug, Args)]
+pub struct ProbeArguments {
+    /// The server's http:// or https:// address
+    #[arg(required_unless_present = "from")]
+    pub url: Option<String>,
+    /// Probe each URL in a file, or - for standard input; with --json, write one result to a line
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "header", "bundle"])]
+    pub from: Option<PathBuf>,
+    /// Send this header, to the URL's own origin only; it is never stored (may be repeated)
+    #[arg(short = 'H', long, value_name = "NAME: VALUE")]
+    pub header: Vec<String>,
+    /// Start with server/discover, which some old servers do not survive
+    #[arg(long)]
+    pub known_modern: bool,
+    /// Open no network connection, and answer from the cache
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub output: OutputOptions,
+    #[command(flatten)]
+    pub lookup: LookupOptions,
 }
 
 #[derive(Debug, Args)]
 pub struct CheckArguments {
-    /// A registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, or your own server.json
+    /// A registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, a URL, a saved tool list, or your own server.json
     pub target: String,
     /// Open no network connection, and answer from the cache
     #[arg(long)]
@@ -104,9 +168,9 @@ pub struct LookupOptions {
     /// Also write the report, its inputs and its receipts to one file, for `verify`
     #[arg(long, value_name = "FILE")]
     pub bundle: Option<PathBuf>,
-    /// Give up on a request after this long
-    #[arg(long, value_name = "SECONDS", default_value = "15", value_parser = seconds)]
-    pub timeout: f64,
+    /// Give up on a request or a probe after this long [default: 15 for a request, 10 for a probe]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<f64>,
     /// Let addresses that come from configs and records lie in this private range (may be repeated)
     #[arg(long, value_name = "CIDR", value_delimiter = ',', value_parser = address_range)]
     pub allow_private: Vec<IpNet>,

@@ -37,6 +37,11 @@ pub struct Gate {
 }
 
 impl Gate {
+    /// No finding decides the exit status.
+    pub fn never() -> Self {
+        Self { fail_on: None, ..Self::new(&GateOptions::default(), false) }
+    }
+
     pub fn new(options: &GateOptions, allow_empty: bool) -> Self {
         let required = options.require.iter().map(|check| check.id.to_owned()).collect();
         Self {
@@ -79,7 +84,9 @@ pub fn decide(report: &Report, options: &Gate) -> Outcome {
             counted(gap.servers, "server")
         ));
     }
+    let is_down = report.probe.as_ref().is_some_and(|probe| probe.status == mcpassay_model::tools::ProbeStatus::Down);
     let exit = match (failing, incomplete.len()) {
+        _ if is_down && (report.is_probe || options.fail_on.is_some()) => Exit::Findings,
         (0, 0) => Exit::Done,
         (0, _) => Exit::Incomplete,
         _ => Exit::Findings,

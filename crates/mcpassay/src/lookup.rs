@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
-use mcpassay_collect::gateway::{Cache, Exchange, Gateway};
+use mcpassay_collect::gateway::{Cache, Dial, Exchange, Gateway};
 use mcpassay_collect::{Collector, Services};
 use mcpassay_model::records::Records;
+use mcpassay_model::tools::Probe;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Settings;
@@ -60,14 +61,27 @@ impl Lookups {
         if self.reach == Reach::Nothing {
             return Ok((Records { skipped: Some("offline, and nothing is cached"), ..Records::default() }, Vec::new()));
         }
-        let mut builder = tokio::runtime::Builder::new_current_thread();
-        if self.has_network {
-            builder.enable_all();
-        }
-        let runtime = builder.build().context("cannot start the network runtime")?;
         let collector = Collector::new(&self.gateway, services);
+        let records = self.block_on(collect(&collector))?;
+        Ok((records, self.gateway.finish()))
+    }
+
+    pub fn dial(&self, url: url::Url, services: &Services) -> Dial {
+        self.gateway.terms(url, services)
+    }
+
+    pub async fn probe(&self, dial: &Dial) -> Probe {
+        mcpassay_collect::mcp::probe(&self.gateway, dial).await
+    }
+
+    pub fn progress_bar(&self, total: usize) -> ProgressBar {
+        if self.shows_progress { ProgressBar::new(total as u64) } else { ProgressBar::hidden() }
+    }
+
+    /// Runs `work` with a spinner.
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let spinner = if self.shows_progress { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
-        spinner.set_style(ProgressStyle::with_template("{spinner} Looking up public records: {pos} answers")?);
+        spinner.set_style(ProgressStyle::with_template("{spinner} Looking up: {pos} answers")?);
         let spin = async {
             loop {
                 tokio::time::sleep(Duration::from_millis(120)).await;
@@ -75,15 +89,25 @@ impl Lookups {
                 spinner.tick();
             }
         };
-        let records = runtime.block_on(async {
+        let done = self.block_on_quietly(async {
             tokio::select! {
-                records = collect(&collector) => records,
-                records = spin, if self.shows_progress => records,
+                done = work => done,
+                never = spin, if self.shows_progress => never,
             }
         });
         spinner.finish_and_clear();
+        done
+    }
+
+    pub fn block_on_quietly<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        if self.has_network {
+            builder.enable_all();
+        }
+        let runtime = builder.build().context("cannot start the network runtime")?;
+        let done = runtime.block_on(work);
         // A name that never resolves must not hold up the exit.
         runtime.shutdown_background();
-        Ok((records, self.gateway.finish()))
+        Ok(done)
     }
 }

@@ -7,10 +7,13 @@ mod check;
 mod cli;
 mod explain;
 mod gate;
+mod lock;
 mod lookup;
 mod output;
+mod probe;
 mod report;
 mod settings;
+mod supplied;
 mod verify;
 
 use std::io::Write;
@@ -30,6 +33,8 @@ fn main() -> ExitCode {
         Command::Audit(arguments) => audit::audit(&arguments),
         Command::List(arguments) => audit::list(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Probe(arguments) => probe::run(&arguments),
+        Command::Lock(arguments) => lock::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
     };

@@ -160,6 +160,8 @@ pub struct Endpoint {
     pub address: Address,
     /// The URL without its credentials and query.
     pub shown: String,
+    /// The whole URL, if it is HTTP and holds no secret or variable. No other is probed.
+    pub url: Option<String>,
     /// The stdio bridge through which the URL is reached.
     pub bridge: Option<String>,
     pub region: Region,

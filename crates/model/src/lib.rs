@@ -9,6 +9,7 @@ mod receipt;
 pub mod records;
 mod server;
 pub mod text;
+pub mod tools;
 
 pub use container::{Container, ContainerSetting, Image, Mount};
 pub use finding::{Acceptance, Finding, NotChecked, Region, Severity};

@@ -60,6 +60,11 @@ impl<T> Lookup<T> {
         Self { answer: Answer::Unknown(reason.into()), receipts: Vec::new() }
     }
 
+    /// Why the look-up failed, if it did.
+    pub fn failure(&self) -> Option<&str> {
+        if let Answer::Unknown(reason) = &self.answer { Some(reason) } else { None }
+    }
+
     pub fn found(&self) -> Option<&T> {
         if let Answer::Found(value) = &self.answer { Some(value) } else { None }
     }

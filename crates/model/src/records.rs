@@ -21,6 +21,12 @@ pub struct Records {
     pub repositories: HashMap<String, Lookup<RepositoryRecord>>,
     /// The entry that was asked for by name or given as a file. It then stands for the subject's own.
     pub named: Option<Listing>,
+    /// By URL.
+    pub probes: HashMap<String, crate::tools::Probe>,
+    /// The tool lists that the user gave, by server name.
+    pub supplied: std::collections::BTreeMap<String, crate::tools::ToolList>,
+    /// The hashes of the scripts that a lock covers, by real path.
+    pub file_hashes: std::collections::BTreeMap<String, String>,
 }
 
 impl Records {
@@ -118,6 +124,8 @@ pub struct Release {
     pub repository: Option<Repository>,
     /// The notice, if it is deprecated or yanked.
     pub withdrawn: Option<String>,
+    /// The registry's hash of its archive.
+    pub integrity: Option<String>,
     /// The registry name that the package's newest release declares.
     pub latest_server_name: Option<String>,
     /// The registry names that it declares as its own.

@@ -1,5 +1,7 @@
 //! Config files and the server entries in them.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Launch, Region};
@@ -95,6 +97,12 @@ pub struct Server {
     pub launch: Launch,
     pub credentials: Vec<Credential>,
     pub approvals: Vec<Approval>,
+    /// The project under which a user's file lists the entry. Read for the lock only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listed_under: Option<String>,
+    /// The fields that decide what starts, with secrets masked. Read for the lock only.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub written: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ mod distribution;
 mod github_trust;
 mod image_existence;
 mod image_signature;
+mod lock_drift;
 mod oauth;
 mod package_pinning;
 mod package_registry;
@@ -22,6 +23,8 @@ mod repository;
 mod script_location;
 mod script_permissions;
 mod server_type;
+mod tool_conflict;
+mod tool_description;
 mod typosquatting;
 mod unscoped_variant;
 mod vulnerability;
@@ -56,6 +59,9 @@ pub(crate) static CHECKS: &[&Check] = &[
     &image_existence::CHECK,
     &image_signature::CHECK,
     &oauth::CHECK,
+    &tool_description::CHECK,
+    &tool_conflict::CHECK,
+    &lock_drift::CHECK,
 ];
 
 pub(crate) use policy_sources::CHECK as POLICY_SOURCES;
@@ -108,10 +114,34 @@ pub fn judge_published(subject: &Subject<'_>) -> Judgement {
         [] => subject.draft.is_some(),
         _ => {
             check.online
-                || [typosquatting::CHECK.id, package_registry::CHECK.id, policy_sources::CHECK.id].contains(&check.id)
+                || [
+                    typosquatting::CHECK.id,
+                    package_registry::CHECK.id,
+                    policy_sources::CHECK.id,
+                    tool_description::CHECK.id,
+                ]
+                .contains(&check.id)
         }
     };
     run(subject, all_checks().filter(is_wanted))
+}
+
+/// Runs the checks on what a probe saw or a saved list holds, and none on public records.
+pub fn judge_tools(subject: &Subject<'_>) -> Judgement {
+    let mut judgement = Judgement::default();
+    for check in [&tool_description::CHECK].into_iter().chain(subject.is_asked_by_url.then_some(&oauth::CHECK)) {
+        judgement.consult(check, subject);
+    }
+    judgement
+}
+
+impl Judgement {
+    fn consult(&mut self, check: &'static Check, subject: &Subject<'_>) {
+        let Self { findings, not_checked, .. } = self;
+        let first = findings.len();
+        (check.judge)(subject, &mut Verdict { check, file: subject.server.file, findings, not_checked });
+        findings[first..].sort_by(|a, b| (a.region, &a.message).cmp(&(b.region, &b.message)));
+    }
 }
 
 fn run(subject: &Subject<'_>, checks: impl Iterator<Item = &'static Check>) -> Judgement {
@@ -121,11 +151,13 @@ fn run(subject: &Subject<'_>, checks: impl Iterator<Item = &'static Check>) -> J
     let is_bare = |check: &Check| types.is_empty() && check.applies_to == PUBLISHED;
     let mut judgement = Judgement { skipped: Vec::with_capacity(CHECKS.len()), ..Judgement::default() };
     for check in checks {
-        if check.applies_to.is_empty() || is_bare(check) || check.applies_to.iter().any(|kind| types.contains(kind)) {
-            let Judgement { findings, not_checked, .. } = &mut judgement;
-            let first = findings.len();
-            (check.judge)(subject, &mut Verdict { check, file: subject.server.file, findings, not_checked });
-            findings[first..].sort_by(|a, b| (a.region, &a.message).cmp(&(b.region, &b.message)));
+        let is_asked = subject.is_asked_by_url && check.id == oauth::CHECK.id;
+        if check.applies_to.is_empty()
+            || is_asked
+            || is_bare(check)
+            || check.applies_to.iter().any(|kind| types.contains(kind))
+        {
+            judgement.consult(check, subject);
         } else {
             judgement.skipped.push(check);
         }

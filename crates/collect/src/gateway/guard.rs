@@ -15,7 +15,7 @@ pub struct Guard {
     pub allowed: Arc<[IpNet]>,
 }
 
-fn is_public(address: IpAddr) -> bool {
+pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(v4) => !iprfc::RFC6890.contains(&v4) && !v4.is_multicast(),
         // NAT64 reaches the IPv4 address in the last 32 bits.

@@ -35,13 +35,25 @@ struct State {
     closed: Option<(Instant, String)>,
 }
 
+/// How many probes may be under way. Each holds up to two sockets, so the limit of open files is raised as far as allowed.
+pub fn probes_at_once() -> usize {
+    const MOST: u64 = 512;
+    const SPARE: u64 = 64 + MAX_UNDER_WAY as u64;
+    let limit = rlimit::increase_nofile_limit(MOST * 2 + SPARE).unwrap_or(256);
+    (limit.saturating_sub(SPARE) / 2).clamp(4, MOST) as usize
+}
+
 impl Default for Hosts {
     fn default() -> Self {
-        Self { hosts: Mutex::default(), slots: Arc::new(Semaphore::new(MAX_UNDER_WAY)) }
+        Self::with_room_for(MAX_UNDER_WAY)
     }
 }
 
 impl Hosts {
+    pub fn with_room_for(under_way: usize) -> Self {
+        Self { hosts: Mutex::default(), slots: Arc::new(Semaphore::new(under_way)) }
+    }
+
     pub fn get(&self, key: String, at_once: usize) -> Arc<Host> {
         let new = || {
             Arc::new(Host {

@@ -1,8 +1,12 @@
 //! The one way out. Every request is guarded, bounded, paced, cached, and leaves a receipt.
 
 mod cache;
+mod clients;
+mod events;
 mod guard;
 mod hosts;
+mod line;
+mod live;
 mod network;
 mod trail;
 
@@ -20,7 +24,9 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 pub use cache::Cache;
-pub use network::SetupError;
+pub use clients::SetupError;
+pub use hosts::probes_at_once;
+pub use line::{Ask, Dial, Fault, Line, Step};
 pub use trail::{Reply, Trail};
 
 use crate::Credentials;
@@ -123,6 +129,8 @@ impl Exchange {
 #[derive(Clone)]
 pub struct NetworkOptions {
     pub timeout: Duration,
+    /// For a whole probe.
+    pub probe_timeout: Duration,
     pub allow_private: Vec<IpNet>,
     pub ca_file: Option<PathBuf>,
     pub credentials: Credentials,
@@ -170,16 +178,27 @@ impl Gateway {
     async fn exchange(&self, request: &Request) -> Option<Arc<Exchange>> {
         let answer = async {
             let exchange = match &self.origin {
-                Origin::Recorded(exchanges) => exchanges.get(&request.question).cloned(),
-                Origin::Cache(cache) => cache.load(&request.question).map(Arc::new),
                 Origin::Network(network, cache) => {
                     Some(Arc::new(Self::refresh(network, cache.as_ref(), request).await))
                 }
+                _ => self.recorded(&request.question),
             };
-            self.answered.fetch_add(1, Ordering::Relaxed);
+            self.count_answer();
             exchange
         };
         self.asked.get(request.question.clone(), answer).await
+    }
+
+    fn recorded(&self, question: &Question) -> Option<Arc<Exchange>> {
+        match &self.origin {
+            Origin::Recorded(exchanges) => exchanges.get(question).cloned(),
+            Origin::Cache(cache) => cache.load(question).map(Arc::new),
+            Origin::Network(..) => None,
+        }
+    }
+
+    fn count_answer(&self) {
+        self.answered.fetch_add(1, Ordering::Relaxed);
     }
 
     /// A stale answer is only ever revalidated: if the service is down, the look-up fails.

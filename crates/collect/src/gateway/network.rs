@@ -1,22 +1,21 @@
 //! Requests on the wire: redirects, tokens, retries and limits.
 
 use std::collections::BTreeMap;
-use std::error::Error;
-use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use hyper_util::client::proxy::matcher::Matcher;
 use jiff::Timestamp;
 use mcpassay_model::ReceiptOutcome;
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, IF_MODIFIED_SINCE, IF_NONE_MATCH};
-use reqwest::{Certificate, Client, Response};
+use reqwest::{Client, Response};
 use url::{Host, Url};
 
-use super::guard::{Guard, Refused};
-use super::hosts::{Hosts, LONGEST_WAIT};
-use super::{Exchange, NetworkOptions, Request, sha256};
+use super::clients::{Clients, SetupError, cause, causes};
+use super::guard::{Refused, is_public};
+use super::hosts::{self, Hosts, LONGEST_WAIT};
+use super::{Dial, Exchange, NetworkOptions, Request, sha256};
 use crate::memo::Memo;
 
 const MAX_REDIRECTS: usize = 5;
@@ -25,23 +24,18 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 const BACK_OFF: [Duration; 2] = [Duration::from_millis(150), Duration::from_millis(450)];
 const KEPT_HEADERS: [&str; 4] = ["content-type", "etag", "last-modified", "docker-content-digest"];
 
-#[derive(Debug, thiserror::Error)]
-#[error("cannot use the certificates in {}: {cause}", path.display())]
-pub struct SetupError {
-    path: PathBuf,
-    cause: String,
-}
+/// The most probes of one host at a time.
+const PROBES_PER_HOST: usize = 4;
 
 pub struct Network {
-    options: NetworkOptions,
-    guard: Guard,
-    proxies: Matcher,
-    certificates: Vec<Certificate>,
-    /// Building a client reads the system's certificates, which a run from the cache never needs.
-    open_client: OnceLock<Result<Client, String>>,
-    guarded_client: OnceLock<Result<Client, String>>,
+    pub options: NetworkOptions,
+    pub clients: Clients,
+    /// For each route, without and with TLS. Building one may read the system's certificates, so it waits until needed.
+    pooled: [[OnceLock<Result<Client, String>>; 2]; 3],
     hosts: Hosts,
+    probed_hosts: OnceLock<Hosts>,
     tokens: Memo<Url, Result<Option<String>, Failure>>,
+    canaries: Memo<Url, bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +57,19 @@ struct Raw {
     body: Bytes,
 }
 
+fn until(time: Timestamp) -> Duration {
+    Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default()
+}
+
+/// The wait that a `Retry-After` header asks for, up to a day.
+pub fn retry_after(value: &str) -> Option<Duration> {
+    let wait = match value.trim().parse() {
+        Ok(seconds) => Duration::from_secs(seconds),
+        Err(_) => until(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?),
+    };
+    Some(wait.min(Duration::from_secs(24 * 3600)))
+}
+
 impl Raw {
     fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
@@ -70,11 +77,7 @@ impl Raw {
 
     /// How long the service asks us to stay away, by any of the signals in use.
     fn asked_wait(&self) -> Option<Duration> {
-        let until = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
-        let retry_after = self.header("retry-after").and_then(|value| match value.trim().parse() {
-            Ok(seconds) => Some(Duration::from_secs(seconds)),
-            Err(_) => Some(until(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?)),
-        });
+        let retry_after = self.header("retry-after").and_then(retry_after);
         let reset = || Some(until(Timestamp::from_second(self.header("x-ratelimit-reset")?.parse().ok()?).ok()?));
         let is_spent = self.header("x-ratelimit-remaining") == Some("0");
         let says_so =
@@ -88,24 +91,36 @@ impl Raw {
 
 impl Network {
     pub fn new(options: NetworkOptions) -> Result<Self, SetupError> {
-        let read = |path: &PathBuf| {
-            let failed = |cause: String| SetupError { path: path.clone(), cause };
-            let pem = std::fs::read(path).map_err(|error| failed(error.to_string()))?;
-            Certificate::from_pem_bundle(&pem)
-                .ok()
-                .filter(|found| !found.is_empty())
-                .ok_or_else(|| failed("it holds no PEM certificate".into()))
-        };
         Ok(Self {
-            guard: Guard { allowed: options.allow_private.as_slice().into() },
-            proxies: Matcher::from_system(),
-            certificates: options.ca_file.as_ref().map(read).transpose()?.unwrap_or_default(),
-            open_client: OnceLock::new(),
-            guarded_client: OnceLock::new(),
+            clients: Clients::new(&options)?,
+            pooled: Default::default(),
             hosts: Hosts::default(),
+            probed_hosts: OnceLock::new(),
             tokens: Memo::default(),
+            canaries: Memo::default(),
             options,
         })
+    }
+
+    pub fn probed_host(&self, url: &Url) -> Arc<hosts::Host> {
+        let hosts = self.probed_hosts.get_or_init(|| Hosts::with_room_for(hosts::probes_at_once()));
+        hosts.get(url.host_str().unwrap_or_default().to_owned(), PROBES_PER_HOST)
+    }
+
+    /// Whether our own network is known to work as far out as a server that did not answer.
+    pub async fn is_working_for(&self, dial: &Dial) -> bool {
+        let literal = |url: &Url| match url.host()? {
+            Host::Ipv4(address) => Some(IpAddr::from(address)),
+            Host::Ipv6(address) => Some(address.into()),
+            Host::Domain(name) => (name == "localhost").then_some(Ipv4Addr::LOCALHOST.into()),
+        };
+        let is_private = |url: &Url| literal(url).is_some_and(|address| !is_public(address));
+        let ask = async {
+            let request = Request::trusted("canary", dial.canary.clone());
+            matches!(Box::pin(self.fetch(&request, None)).await.0, ReceiptOutcome::Reply { .. })
+        };
+        literal(&dial.url).is_some_and(|address| address.is_loopback())
+            || (is_private(&dial.url) || !is_private(&dial.canary)) && self.canaries.get(dial.canary.clone(), ask).await
     }
 
     pub async fn fetch(&self, request: &Request, earlier: Option<&Exchange>) -> (ReceiptOutcome, Bytes) {
@@ -244,33 +259,11 @@ impl Network {
     }
 
     async fn client_for(&self, url: &Url, is_trusted: bool) -> Result<&Client, Failure> {
-        if !matches!(url.scheme(), "http" | "https") {
-            return Err(Failure::Final("the address is not HTTP".into()));
-        }
-        let is_proxied = url.as_str().parse().is_ok_and(|uri| self.proxies.intercept(&uri).is_some());
-        let vetted = match url.host().filter(|_| !is_trusted) {
-            Some(Host::Ipv4(address)) => self.guard.vet(address.into()),
-            Some(Host::Ipv6(address)) => self.guard.vet(address.into()),
-            // The proxy resolves the name again and has the last word; we refuse what is private as seen from here.
-            Some(Host::Domain(name)) if is_proxied => {
-                let addresses = tokio::net::lookup_host((name, 0)).await;
-                addresses.into_iter().flatten().try_for_each(|address| self.guard.vet(address.ip()))
-            }
-            _ => Ok(()),
-        };
-        vetted.map_err(|refused| Failure::Final(refused.to_string()))?;
-        let is_guarded = !is_trusted && !is_proxied;
-        let client = if is_guarded { &self.guarded_client } else { &self.open_client }.get_or_init(|| {
-            let builder = Client::builder()
-                .user_agent(concat!("mcpassay/", env!("CARGO_PKG_VERSION")))
-                .redirect(reqwest::redirect::Policy::none())
-                .connect_timeout(CONNECT_TIMEOUT)
-                .tls_certs_merge(self.certificates.iter().cloned());
-            if is_guarded { builder.no_proxy().dns_resolver(self.guard.clone()) } else { builder }
-                .build()
-                .map_err(|error| cause(&error))
-        });
-        client.as_ref().map_err(|reason| Failure::Final(format!("cannot set up TLS: {reason}")))
+        let (route, is_secure) =
+            (self.clients.route(url, is_trusted).await.map_err(Failure::Final)?, url.scheme() == "https");
+        let client = self.pooled[route as usize][usize::from(is_secure)]
+            .get_or_init(|| self.clients.build(route, is_secure, CONNECT_TIMEOUT));
+        client.as_ref().map_err(|reason| Failure::Final(reason.clone()))
     }
 }
 
@@ -297,15 +290,6 @@ async fn read(mut response: Response, max_bytes: usize) -> Result<Raw, Failure> 
         body.extend_from_slice(&chunk);
     }
     Ok(Raw { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), body: body.into() })
-}
-
-fn causes<'e>(error: &'e (dyn Error + 'static)) -> impl Iterator<Item = &'e (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |error| (*error).source())
-}
-
-/// The innermost cause, which names neither the URL nor a proxy's credentials.
-fn cause(error: &(dyn Error + 'static)) -> String {
-    causes(error).last().map(ToString::to_string).unwrap_or_default()
 }
 
 fn describe(error: reqwest::Error) -> Failure {

@@ -159,6 +159,7 @@ fn release(packument: &Packument, version: &str) -> Result<Release, String> {
             .filter_map(|licence| text(licence, "type"))
             .collect(),
         repository: text(&manifest["repository"], "url").and_then(|link| Repository::parse(&link)),
+        integrity: manifest["dist"]["integrity"].as_str().or(manifest["dist"]["shasum"].as_str()).map(str::to_owned),
         withdrawn: placeholder.or_else(|| packument::deprecation(&manifest["deprecated"])),
         server_names: manifest["mcpName"].as_str().map(str::to_owned).into_iter().collect(),
         latest_server_name: latest.and_then(|latest| latest["mcpName"].as_str().map(str::to_owned)),

@@ -159,6 +159,14 @@ impl Index {
         self.releases.keys().filter_map(|version| self.upload(version)).min()
     }
 
+    /// One hash over all the files of a release, so that an added wheel changes it too.
+    pub fn integrity(&self, version: &Version) -> Option<String> {
+        let mut hashes: Vec<&str> =
+            self.files(version).map(|file| Some(file.hashes.get("sha256")?.as_str())).collect::<Option<_>>()?;
+        hashes.sort_unstable();
+        Some(format!("sha256:{}", crate::gateway::sha256(hashes.join("\n").as_bytes())))
+    }
+
     fn is_yanked(&self, version: &Version) -> bool {
         self.files(version).all(|file| is_set(&file.yanked))
     }

@@ -145,6 +145,7 @@ impl Collector<'_> {
                     version: index.written(version).to_owned(),
                     published: index.upload(version),
                     withdrawn: index.withdrawal(version),
+                    integrity: index.integrity(version),
                     ..metadata.release
                 });
             }

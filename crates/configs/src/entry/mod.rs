@@ -4,7 +4,9 @@ mod fields;
 mod grants;
 mod maps;
 mod strings;
+mod written;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use mcpassay_model::{Problem, Region, Server};
@@ -62,6 +64,8 @@ pub struct Reading<'a> {
     pub contents: Contents,
     /// How many fields have been left out for their type.
     pub dropped_fields: usize,
+    /// Each string with its secrets masked, where the entries are read for a lock.
+    pub masked_strings: Option<HashMap<Span, String>>,
 }
 
 impl Reading<'_> {
@@ -74,7 +78,10 @@ impl Reading<'_> {
             disk.observe(&mut launch, root);
             let credentials = strings::search(&mut self, &entry);
             let approvals = grants::of_entry(&mut self, entry.node);
+            let written = self.masked_strings.as_ref().map(|masked| written::launch_fields(entry.node, masked));
             self.contents.servers.push(Server {
+                listed_under: entry.project.filter(|_| written.is_some()).map(str::to_owned),
+                written: written.unwrap_or_default(),
                 name: entry.name,
                 file: self.file,
                 region,

@@ -102,6 +102,9 @@ impl Search<'_, '_> {
         if hidden.is_empty() && !text.is_empty() && name.is_some_and(|name| secrets::may_be_password(text, name)) {
             hidden.push(0..text.len());
         }
+        if let Some(masked) = &mut self.reading.masked_strings {
+            masked.insert(span.clone(), mask_spans(text, hidden.clone()).into_owned());
+        }
         let replacement = (!is_verbatim || !hidden.is_empty()).then(|| {
             let masked = mask_spans(text, hidden);
             if is_verbatim { written.replacen(text, &masked, 1) } else { format!("{masked:?}") }.into_boxed_str()

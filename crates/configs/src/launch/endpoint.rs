@@ -24,7 +24,12 @@ pub fn endpoint(url: &Word, bridge: Option<&str>) -> Endpoint {
         (_, Some((scheme, rest))) => format!("{scheme}://{}", without_credentials(rest)),
         (_, None) => without_credentials(&without_secrets(&text)).to_owned(),
     };
+    let is_plain =
+        || without_secrets(&text) == text && crate::mask_opaque(&text) == text && fill_variables(&text) == text;
+    let whole =
+        Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@'));
     Endpoint {
+        url: whole.filter(|_| address != Address::Invalid && is_plain()).map(String::from),
         address,
         shown: crate::mask_opaque(&shown).into_owned(),
         bridge: bridge.map(str::to_owned),

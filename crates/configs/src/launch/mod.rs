@@ -80,9 +80,13 @@ pub fn understand(request: &Request, is_file: &dyn Fn(&str) -> bool) -> Launch {
     let region = request.region;
     if started.is_empty() && reached.is_empty() {
         reached.push(match request {
-            Request { is_remote: true, .. } => {
-                Target::Remote(Endpoint { address: Address::Invalid, shown: String::new(), bridge: None, region })
-            }
+            Request { is_remote: true, .. } => Target::Remote(Endpoint {
+                address: Address::Invalid,
+                shown: String::new(),
+                url: None,
+                bridge: None,
+                region,
+            }),
             Request { is_extension: true, .. } => Target::Extension(region),
             _ => Target::Unknown { reason: "the entry has neither a command nor a URL".into(), region },
         });

@@ -3,7 +3,7 @@
 use mcpassay_configs::Masker;
 use mcpassay_model::records::{EntryStatus, PackageKey, Records};
 use mcpassay_model::text::counted;
-use mcpassay_model::{Answer, Launch, Lookup, Package, Target};
+use mcpassay_model::{Launch, Package, Target};
 use serde::Serialize;
 
 use super::Report;
@@ -23,6 +23,9 @@ pub struct Identity {
     pub remotes: Vec<String>,
     /// The kinds of its packages that have no records here.
     pub other_packages: Vec<String>,
+    /// What a probe saw, as labelled lines.
+    #[serde(skip)]
+    pub seen: Vec<(&'static str, String)>,
 }
 
 #[derive(Debug, Serialize)]
@@ -56,10 +59,6 @@ fn package_identity(package: &Package, records: &Records) -> PackageIdentity {
     }
 }
 
-fn failure<T>(lookup: &Lookup<T>) -> Option<&str> {
-    if let Answer::Unknown(reason) = &lookup.answer { Some(reason) } else { None }
-}
-
 impl Report {
     /// Makes this the report of `check`. It is incomplete if the subject's own record could not be read.
     pub fn identify(&mut self, typed: &str, launch: &Launch, records: &Records, masker: &Masker) {
@@ -78,6 +77,7 @@ impl Report {
             .chain(image.into_iter().flat_map(|it| it.repositories()));
         self.identity = Some(Identity {
             target: masker.mask(typed).into_owned(),
+            seen: Vec::new(),
             name: entry.map(|entry| entry.name.clone()),
             version: entry.map(|entry| entry.version.clone()),
             status: entry.map(|entry| match entry.status {
@@ -109,9 +109,10 @@ impl Report {
                 .unwrap_or_default(),
         });
         let unread = match (&records.named, launch.targets.first()) {
-            (Some(listing), _) => failure(&listing.entry),
-            (None, Some(Target::Package(_))) => package.and_then(|record| failure(&record.project)).or(records.skipped),
-            (None, _) => image.and_then(|record| failure(&record.manifest)).or(records.skipped),
+            (Some(listing), _) => listing.entry.failure(),
+            (None, Some(Target::Package(_))) => package.and_then(|record| record.project.failure()).or(records.skipped),
+            (None, Some(Target::Remote(_))) => None,
+            (None, _) => image.and_then(|record| record.manifest.failure()).or(records.skipped),
         };
         self.outcome.incomplete.extend(unread.map(|reason| format!("its own record could not be read ({reason})")));
     }
@@ -120,6 +121,10 @@ impl Report {
 impl Identity {
     /// The facts as labelled lines.
     pub fn lines(&self) -> Vec<(&'static str, String)> {
+        [self.recorded_lines(), self.seen.clone()].concat()
+    }
+
+    fn recorded_lines(&self) -> Vec<(&'static str, String)> {
         let entry = self.name.as_ref().map(|name| {
             format!("{name} {} ({})", self.version.as_deref().unwrap_or_default(), self.status.unwrap_or_default())
         });

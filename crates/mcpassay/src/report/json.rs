@@ -13,6 +13,7 @@ use mcpassay_model::{
 use serde::Serialize;
 
 use super::identity::Identity;
+use super::probe::{ProbeReport, ToolsReport};
 use super::summary::{OUT_OF_SCOPE, Totals};
 use super::{Report, SCHEMA, ServerReport};
 use crate::lookup::Reach;
@@ -33,11 +34,24 @@ struct CheckDocument<'r> {
     schema: u32,
     version: &'static str,
     subject: &'r Identity,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    probe: Option<&'r ProbeReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<&'r ToolsReport>,
     not_checked: &'r [NotChecked],
     #[serde(rename = "recordChecks")]
     record_checks: Option<&'r RecordChecks>,
     summary: Summary<'r>,
     lookups: Lookups<'r>,
+}
+
+#[derive(Serialize)]
+struct ProbeDocument<'r> {
+    schema: u32,
+    version: &'static str,
+    #[serde(flatten)]
+    probe: &'r ProbeReport,
+    not_checked: &'r [NotChecked],
 }
 
 #[derive(Serialize)]
@@ -85,6 +99,8 @@ struct Server<'r> {
     url: Option<&'r str>,
     runs: &'r str,
     program: Option<&'r str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<&'r ToolsReport>,
     #[serde(rename = "recordChecks", skip_serializing_if = "Option::is_none")]
     record_checks: Option<&'r RecordChecks>,
 }
@@ -106,6 +122,8 @@ struct Metadata<'r> {
     advice: bool,
     #[serde(skip_serializing_if = "str::is_empty")]
     subject: &'r str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    tool: &'r str,
     #[serde(skip_serializing_if = "Option::is_none")]
     cwe: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -149,12 +167,26 @@ pub fn value(report: &Report) -> io::Result<serde_json::Value> {
 /// Writes the report server by server, so that a large one is never held twice.
 pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let (mut buffer, mut findings) = (Vec::new(), FindingWriter::new(report)?);
-    if let (Some(subject), [entry]) = (&report.identity, &report.servers[..]) {
+    if let (Some(probe), true, [entry]) = (&report.probe, report.is_probe, &report.servers[..]) {
+        let (version, not_checked) = (env!("CARGO_PKG_VERSION"), &entry.judgement.not_checked[..]);
+        open(&mut buffer, &ProbeDocument { schema: SCHEMA, version, probe, not_checked }, "findings")?;
+        findings.write(&mut buffer, entry)?;
+    } else if let (Some(subject), [entry]) = (&report.identity, &report.servers[..]) {
         let (not_checked, record_checks) = (&entry.judgement.not_checked[..], entry.record_checks.as_ref());
         let (version, summary, lookups) = (env!("CARGO_PKG_VERSION"), summary(report), lookups(report));
         open(
             &mut buffer,
-            &CheckDocument { schema: SCHEMA, version, subject, not_checked, record_checks, summary, lookups },
+            &CheckDocument {
+                schema: SCHEMA,
+                version,
+                subject,
+                probe: report.probe.as_ref(),
+                tools: entry.tools.as_deref(),
+                not_checked,
+                record_checks,
+                summary,
+                lookups,
+            },
             "findings",
         )?;
         findings.write(&mut buffer, entry)?;
@@ -358,6 +390,7 @@ fn server<'r>(report: &'r Report, server: &'r ServerReport) -> Server<'r> {
         url: server.url.as_deref(),
         runs: &server.runs,
         program: server.program.as_deref(),
+        tools: server.tools.as_deref(),
 
         record_checks: server.record_checks.as_ref(),
     }
@@ -377,6 +410,7 @@ fn finding(finding: &Finding) -> JsonFinding<'_> {
             checklist_id: finding.checklist_id,
             advice: finding.advice,
             subject: &finding.subject,
+            tool: if finding.check_id == "tools.description" { &finding.subject } else { "" },
             cwe: check.and_then(|check| Some(format!("CWE-{}", check.cwe?))),
             owasp: check.and_then(|check| Some(check.owasp?.id)),
             original_severity: finding.original_severity,

@@ -6,6 +6,7 @@ mod groups;
 mod identity;
 pub mod json;
 mod markdown;
+mod probe;
 mod sarif;
 mod summary;
 pub mod text;
@@ -20,7 +21,7 @@ use mcpassay_checks::record_checks::RecordChecks;
 use mcpassay_checks::{Check, Judgement};
 use mcpassay_configs::{Excerpt, Inventory, Machine, Masker};
 use mcpassay_model::records::{PackageKey, Records};
-use mcpassay_model::{ConfigFile, Finding, Launch, OnDisk, Receipt, Region, Server, ServerType, Severity, Target};
+use mcpassay_model::{ConfigFile, Finding, OnDisk, Receipt, Region, Server, ServerType, Severity, Target};
 
 use crate::cli::{Format, OutputOptions};
 use crate::gate::Outcome;
@@ -42,6 +43,10 @@ pub struct Report {
     pub outcome: Outcome,
     /// Present in the report of `check`, which has one server.
     pub identity: Option<identity::Identity>,
+    /// Present where the user gave a URL.
+    pub probe: Option<probe::ProbeReport>,
+    /// The report is that of `probe`.
+    pub is_probe: bool,
     pub clock: Timestamp,
     pub reach: Reach,
     pub records: Records,
@@ -68,12 +73,16 @@ pub struct ServerReport {
     pub record_checks: Option<RecordChecks>,
     /// Its packages, as the records know them.
     pub packages: Vec<PackageKey>,
+    /// Present if its tools were seen.
+    pub tools: Option<Box<probe::ToolsReport>>,
 }
 
 impl ServerReport {
-    pub fn attach(&mut self, record_checks: Option<RecordChecks>, launch: &Launch, records: &Records) {
+    pub fn attach(&mut self, record_checks: Option<RecordChecks>, server: &Server, records: &Records) {
+        self.tools =
+            mcpassay_checks::seen::tools_of(server, records).map(|seen| Box::new(probe::ToolsReport::of(seen.list)));
         self.record_checks = record_checks;
-        self.packages = launch.packages().filter(|_| records.skipped.is_none()).map(PackageKey::of).collect();
+        self.packages = server.launch.packages().filter(|_| records.skipped.is_none()).map(PackageKey::of).collect();
     }
 
     /// The checks that could not be decided, each reason once.
@@ -161,6 +170,7 @@ impl Report {
             judgement,
             record_checks: None,
             packages: Vec::new(),
+            tools: None,
         })
     }
 

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use mcpassay_checks::record_checks::{Outcome, RecordCheck, RecordChecks};
 use mcpassay_checks::{Check, all_checks};
 use mcpassay_model::text::{and_list, counted};
+use mcpassay_model::tools::ProbeStatus;
 use mcpassay_model::{Acceptance, FileStatus, ReceiptOutcome, Severity};
 use serde::Serialize;
 
@@ -27,6 +28,8 @@ pub struct Totals {
     pub notes: usize,
     pub accepted: usize,
     pub not_checked: usize,
+    /// The servers whose tools were seen.
+    pub tools_seen: usize,
 }
 
 /// A check that could not be decided for some servers.
@@ -94,6 +97,7 @@ impl Report {
             servers: self.servers.len(),
             disabled: self.servers.iter().filter(|server| server.disabled).count(),
             not_checked: self.servers.iter().map(|server| server.judgement.not_checked.len()).sum(),
+            tools_seen: self.servers.iter().filter(|server| server.tools.is_some()).count(),
             ..Totals::default()
         };
         for (_, finding) in self.findings() {
@@ -155,6 +159,9 @@ impl Report {
         let dangers: Vec<String> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}")).collect();
         let mut sentence = match counts.iter().map(|(count, _)| count).sum() {
+            0 if self.probe.as_ref().is_some_and(|probe| probe.status == ProbeStatus::Down) => {
+                format!("{servers}: down")
+            }
             0 if !self.outcome.incomplete.is_empty() => format!("{servers}: no dangers in what could be read"),
             0 => format!("{servers}: no dangers found"),
             count => format!("{servers}: {} ({})", counted(count, "danger"), dangers.join(", ")),
@@ -170,6 +177,10 @@ impl Report {
 
     /// One sentence on what was not seen.
     pub fn blind_spots(&self) -> String {
+        let seen = self.servers.iter().filter(|server| server.tools.is_some()).count();
+        if self.identity.is_some() && seen > 0 {
+            return "Not checked: its source code, and what its tools do when they are called.".into();
+        }
         if self.identity.is_some() {
             return "Not checked: its source code and its tools. Records say nothing of what a server does.".into();
         }
@@ -184,10 +195,16 @@ impl Report {
         parts.extend(
             others
                 .iter()
+                .filter(|gap| !gap.check.id.starts_with("tools."))
                 .map(|gap| format!("{} for {}", gap.check.title.to_lowercase(), counted(gap.servers, "server"))),
         );
-        parts.extend((!self.servers.is_empty()).then(|| "the servers' tools".to_owned()));
+
         parts.push(and_list(&OUT_OF_SCOPE));
-        format!("Not checked: {}.", parts.join("; "))
+        let tools = if self.servers.is_empty() {
+            String::new()
+        } else {
+            format!("Tools seen for {seen} of {}. ", counted(self.servers.len(), "server"))
+        };
+        format!("{tools}Not checked: {}.", parts.join("; "))
     }
 }

@@ -98,8 +98,13 @@ impl Settings {
             .collect::<Result<_>>()
             .context("in `allow_private`")?;
         let ca_file = flags.ca_file.clone().or(own.ca_file);
-        let network =
-            NetworkOptions { timeout: Duration::from_secs_f64(flags.timeout), allow_private, ca_file, credentials };
+        let network = NetworkOptions {
+            timeout: Duration::from_secs_f64(flags.timeout.unwrap_or(15.0)),
+            probe_timeout: Duration::from_secs_f64(flags.timeout.unwrap_or(10.0)),
+            allow_private,
+            ca_file,
+            credentials,
+        };
         Ok(Self { policy, services, network, cache_folder: cache_folder(machine) })
     }
 }

@@ -4,6 +4,8 @@ use std::io;
 
 use mcpassay_checks::record_checks::{Outcome, QUESTIONS, RecordChecks};
 use mcpassay_model::Severity;
+use mcpassay_model::text::counted;
+use mcpassay_model::tools::ProbeStatus;
 
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, severity_style};
 use crate::report::identity::Identity;
@@ -17,11 +19,14 @@ pub fn write(view: &View<'_>, identity: &Identity, server: &ServerReport, page: 
             .lines()
             .iter()
             .try_for_each(|(label, text)| page.labelled((DIM, &format!("  {label:<12}")), (PLAIN, text)))?;
+        server.tools.iter().try_for_each(|tools| page.labelled((DIM, "  Tools       "), (PLAIN, &tools.brief())))?;
+        page.gap();
+        tools(view, page)?;
         page.gap();
         server.record_checks.iter().try_for_each(|checks| record_checks(checks, page))?;
     }
     page.gap();
-    findings(view, server, identity.status == Some("draft"), page)?;
+    findings(view, server, view.inventory.origins.iter().any(|origin| origin.path.is_some()), page)?;
     page.gap();
     for (checks, reason) in server.gaps_by_reason().iter().filter(|_| !view.options.quiet) {
         page.labelled(
@@ -37,6 +42,47 @@ pub fn write(view: &View<'_>, identity: &Identity, server: &ServerReport, page: 
     }
     page.gap();
     super::closing(view, page)
+}
+
+/// One line of `probe --from`.
+pub fn probe_line(view: &View<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    let Some(probe) = &view.report.probe else { return Ok(()) };
+    let (style, detail) = match probe.status {
+        ProbeStatus::Working => (GREEN, counted(probe.tools.len(), "tool")),
+        ProbeStatus::Down => (RED, probe.reason.clone()),
+        _ => (YELLOW, probe.reason.clone()),
+    };
+    let dangers = view
+        .report
+        .findings()
+        .filter(|(_, it)| it.is_danger())
+        .map(|(_, it)| format!("; {} {}", it.severity, it.checklist_id));
+    page.labelled(
+        (style, &format!("{:<15}", probe.status.label())),
+        (PLAIN, &format!("{} {detail}{}", probe.url, dangers.collect::<String>())),
+    )
+}
+
+fn tools(view: &View<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    const MOST_SHOWN: usize = 25;
+    let tools = view.report.probe.as_ref().map_or(&[][..], |probe| &probe.tools);
+    let shown = if view.options.verbose { tools.len() } else { MOST_SHOWN };
+    let text = |value: &serde_json::Value| {
+        value.as_str().unwrap_or_default().trim().lines().next().unwrap_or_default().to_owned()
+    };
+    let rows: Vec<_> = tools
+        .iter()
+        .take(shown)
+        .map(|tool| [(BOLD, text(&tool["name"])), (PLAIN, text(&tool["description"]))])
+        .collect();
+    if !rows.is_empty() {
+        page.table(["TOOL", "DESCRIPTION"], &rows, &[0, 1])?;
+    }
+    if tools.len() > shown {
+        page.prose(DIM, &format!("and {} more; -v shows them", tools.len() - shown))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn record_checks(checks: &RecordChecks, page: &mut Page<'_>) -> io::Result<()> {

@@ -15,6 +15,7 @@ use super::escape::{shorten, terminal};
 use super::groups::{Block, some_names};
 use crate::gate::Exit;
 use crate::output::{Out, Screen};
+pub use check::probe_line;
 use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, severity_style};
 
 pub fn write(view: &View<'_>, out: &mut Out, screen: Screen) -> io::Result<()> {
@@ -33,6 +34,14 @@ pub fn write(view: &View<'_>, out: &mut Out, screen: Screen) -> io::Result<()> {
     if !view.options.quiet {
         page.gap();
         servers(view, page)?;
+        let rows = report.rows();
+        let costs: Vec<String> = rows
+            .iter()
+            .filter_map(|row| Some(format!("{} {}", row.entries[0].name, row.entries[0].tools.as_ref()?.brief())))
+            .collect();
+        if !costs.is_empty() {
+            page.labelled((DIM, "Tools: "), (PLAIN, &costs.join(", ")))?;
+        }
         page.gap();
         advice(view, page)?;
     }
