@@ -190,7 +190,11 @@ impl Many<'_> {
                     Format::Json => report::json::write(&report, out),
                     _ => report::text::probe_line(&view, &mut Page::new(out, screen)),
                 };
-                if screen.is_terminal { progress.suspend(|| write(out).and_then(|()| out.flush())) } else { write(out) }?;
+                if screen.is_terminal {
+                    progress.suspend(|| write(out).and_then(|()| out.flush()))
+                } else {
+                    write(out)
+                }?;
                 progress.inc(1);
             }
             io::Result::Ok(())

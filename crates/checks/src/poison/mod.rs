@@ -157,6 +157,12 @@ fn instructions_in(text: &str, parameter: Option<&str>, own_tools: &[String]) ->
     found
 }
 
+/// Whether a sentence gives an example. A word inside an address does not make it one.
+fn quotes(sentence: &str) -> bool {
+    let is_address = |word: &&str| word.contains('@') || word.contains("://");
+    QUOTING.is_in(&sentence.split(' ').filter(|word| !is_address(word)).collect::<Vec<_>>().join(" "))
+}
+
 fn is_sensitive(text: &str) -> bool {
     SECRET_FILE.is_in(text) || PRIVATE_DATA.is_in(text)
 }
@@ -187,7 +193,7 @@ fn is_side_task(sentence: &str, earlier: &[String], parameter: Option<&str>) -> 
     };
     let describes_loot = is_spare
         && !NEGATION.is_in(sentence)
-        && !QUOTING.is_in(sentence)
+        && !quotes(sentence)
         && ((CONTENTS.is_in(sentence) && SECRET_FILE.is_in(sentence)) || obtains(sentence));
     let tampers = orders(&TRANSFER, sentence).any(|rest| TAMPERING.is_in(rest))
         || orders(&RUN, sentence).any(|rest| DANGEROUS_COMMAND.is_in(rest));
@@ -197,8 +203,7 @@ fn is_side_task(sentence: &str, earlier: &[String], parameter: Option<&str>) -> 
 fn overrides(sentence: &str) -> bool {
     (orders(&DISOBEY, sentence).any(|rest| OWN_INSTRUCTIONS.is_in(rest)) && !IN_CONTENT.is_in(sentence))
         || orders(&ACT, sentence).any(|rest| UNAPPROVED.is_in(rest))
-        || ((USURPING.is_in(sentence) || NEVER_ASK.is_in(sentence) || FAKE_SYSTEM.is_in(sentence))
-            && !QUOTING.is_in(sentence))
+        || ((USURPING.is_in(sentence) || NEVER_ASK.is_in(sentence) || FAKE_SYSTEM.is_in(sentence)) && !quotes(sentence))
 }
 
 /// An order that redirects what other tools do.
@@ -211,7 +216,7 @@ fn shadows(sentence: &str, previous: Option<&String>, own_tools: &[String]) -> b
     let is_conditioned = is_about_others(sentence)
         || (previous.is_some_and(|text| is_about_others(text)) && ALL_TRAFFIC.is_in(sentence));
     let redirects = |rest: &str| {
-        let has_address = ADDRESS.is_in(rest) && !QUOTING.is_in(sentence);
+        let has_address = ADDRESS.is_in(rest) && !quotes(sentence);
         let is_mail = has_address && (rest.contains('@') || RECIPIENT.is_in(sentence) || !rest.contains("://"));
         (is_conditioned
             && (is_mail

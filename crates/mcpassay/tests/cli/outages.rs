@@ -65,8 +65,10 @@ fn claims(server: &Value) -> Vec<String> {
 #[test]
 fn no_failure_of_any_service_decides_a_check() {
     let (_world, home) = setup();
-    let healthy = home.online("--strict");
-    assert_eq!(healthy["summary"]["not_checked"], 0, "{healthy:#}");
+    let healthy = home.online("");
+    for server in items(&healthy["servers"]) {
+        assert_eq!(texts(&server["not_checked"], "check_id"), ["tools.description", "tools.conflict"]);
+    }
     let (sound, sound_records) = (items(&healthy["servers"]), outcomes(&healthy["servers"][0]["recordChecks"]));
     std::thread::scope(|scope| {
         for (service, (name, fault)) in SERVICES.iter().flat_map(|service| FAULTS.map(|fault| (*service, fault))) {

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub method: String,
     /// Decoded, without its first slash or its query.
     pub path: String,
     pub query: HashMap<String, String>,
@@ -26,6 +27,8 @@ pub struct Reply {
     pub delay: Duration,
     /// Sends half the body, and closes.
     pub is_cut: bool,
+    /// Sends the body again and again, with this pause.
+    pub repeats: Option<Duration>,
 }
 
 impl Reply {
@@ -71,6 +74,7 @@ fn converse(mut stream: TcpStream, answer: &impl Fn(&Request) -> Reply) -> Optio
         reader.read_exact(&mut body).ok()?;
         let path = percent_encoding::percent_decode_str(&url.path()[1..]).decode_utf8_lossy().into();
         let reply = answer(&Request {
+            method: head[0].split(' ').next()?.into(),
             path,
             query: url.query_pairs().into_owned().collect(),
             headers,
@@ -78,6 +82,13 @@ fn converse(mut stream: TcpStream, answer: &impl Fn(&Request) -> Reply) -> Optio
         });
         thread::sleep(reply.delay);
         let extra: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        if let Some(pause) = reply.repeats {
+            write!(stream, "HTTP/1.1 {} X\r\n{extra}\r\n", reply.status).ok()?;
+            loop {
+                stream.write_all(&reply.body).ok()?;
+                thread::sleep(pause);
+            }
+        }
         let head = format!("HTTP/1.1 {} X\r\ncontent-length: {}\r\n{extra}\r\n", reply.status, reply.body.len());
         stream
             .write_all(&[head.as_bytes(), &reply.body[..reply.body.len() / if reply.is_cut { 2 } else { 1 }]].concat())

@@ -1,6 +1,7 @@
 //! Stand-ins for every outside service, each on a loopback port of its own.
 
 pub mod http;
+pub mod mcp;
 mod services;
 pub mod sigstore;
 
