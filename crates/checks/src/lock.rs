@@ -6,6 +6,7 @@ use mcpassay_model::paths::{normalize, within};
 use mcpassay_model::{CodePath, Server};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use crate::check::Subject;
 use crate::seen::tools_of;
@@ -51,7 +52,7 @@ pub struct Code {
 #[serde(default)]
 pub struct Offer {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub instructions: Option<String>,
+    pub instructions: Option<LockedTool>,
     pub tools: BTreeMap<String, LockedTool>,
 }
 
@@ -60,6 +61,18 @@ pub struct LockedTool {
     pub hash: String,
     /// For the reviewer and for diffs. The hash alone decides.
     pub definition: Value,
+}
+
+impl LockedTool {
+    fn of(definition: Value) -> Self {
+        Self { hash: format!("sha256:{}", hex::encode(Sha256::digest(definition.to_string()))), definition }
+    }
+}
+
+impl Offer {
+    pub fn instructions_hash(&self) -> Option<&String> {
+        self.instructions.as_ref().map(|text| &text.hash)
+    }
 }
 
 /// What is true of a server now.
@@ -92,12 +105,23 @@ pub fn hashed_files(server: &Server) -> impl Iterator<Item = &CodePath> {
     launch.scripts().filter_map(|script| script.path.as_ref()).chain(own_binaries)
 }
 
+/// Where a file is, as a key that two projects cannot share.
+pub fn location(server: &Server, code: &CodePath) -> String {
+    match (within(code.resolved(), "."), &server.project) {
+        (Some(inside), Some(project)) => format!("{project}/{inside}"),
+        _ => code.resolved().to_owned(),
+    }
+}
+
 impl Pin {
     /// A stored definition is masked, so tools are compared by their hashes.
     pub fn is_same(&self, other: &Self) -> bool {
         let hashes = |pin: &Self| {
             pin.offer.as_ref().map(|offer| {
-                (offer.instructions.clone(), offer.tools.values().map(|tool| tool.hash.clone()).collect::<Vec<_>>())
+                (
+                    offer.instructions_hash().cloned(),
+                    offer.tools.values().map(|tool| tool.hash.clone()).collect::<Vec<_>>(),
+                )
             })
         };
         (&self.launch, &self.code, hashes(self)) == (&other.launch, &other.code, hashes(other))
@@ -127,7 +151,7 @@ pub fn observe(subject: &Subject<'_>) -> Observed {
         )
     });
     let files = hashed_files(subject.server).map(|code| {
-        let hash = records.file_hashes.get(code.resolved()).cloned();
+        let hash = records.file_hashes.get(&location(subject.server, code)).cloned();
         (
             format!("file:{}", code.path),
             hash.map(|hash| Code { version: None, integrity: Some(hash) })
@@ -146,6 +170,11 @@ pub fn observe(subject: &Subject<'_>) -> Observed {
             Err(reason) => observed.unknown.push((name, reason)),
         }
     }
+    let unhashed =
+        launch.packages().filter(|package| !package.ecosystem.has_public_records()).map(|package| package.to_string());
+    let unhashed = unhashed
+        .chain(launch.scripts().filter(|script| script.path.is_none()).map(|_| "its module or inline code".to_owned()));
+    observed.unknown.extend(unhashed.map(|name| (name, "only its launch line can be locked".to_owned())));
     match tools_of(subject.server, records).map(|seen| seen.list) {
         Some(list) => {
             let tools = list.tools.iter().map(|tool| {
@@ -162,11 +191,13 @@ pub fn observe(subject: &Subject<'_>) -> Observed {
             let repeated = repeated.map(|(at, definition)| {
                 (
                     format!("{} (repeat {})", definition["name"].as_str().unwrap_or_default(), at + 1),
-                    LockedTool { hash: definition.to_string(), definition },
+                    LockedTool::of(definition),
                 )
             });
-            observed.pin.offer =
-                Some(Offer { instructions: list.instructions.clone(), tools: tools.chain(repeated).collect() });
+            observed.pin.offer = Some(Offer {
+                instructions: list.instructions.as_deref().map(|text| LockedTool::of(text.into())),
+                tools: tools.chain(repeated).collect(),
+            });
             observed.tool_gap = list.gaps.first().cloned();
         }
         None => observed.tool_gap = Some(subject.why_no_tools().into_owned()),

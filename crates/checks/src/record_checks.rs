@@ -169,7 +169,9 @@ pub fn of_entry(subject: &Subject<'_>) -> Option<RecordChecks> {
 
 /// The record checks of what a user asked about. Without an entry, a package or an image speaks for its own repository.
 pub fn of_target(subject: &Subject<'_>) -> RecordChecks {
-    let (launch, unasked) = (&subject.server.launch, Lookup::unknown(subject.not_asked()));
+    let launch = &subject.server.launch;
+    let is_private = launch.endpoints().any(|endpoint| endpoint.address.is_local());
+    let unasked = Lookup::unknown(if is_private { "a private address is not looked up" } else { subject.not_asked() });
     let lookup = subject.records.listing(launch).map_or(&unasked, |listing| &listing.entry);
     let unread = "the record that would name it could not be read";
     let own_link = || match launch.targets.first() {

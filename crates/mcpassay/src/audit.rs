@@ -42,7 +42,7 @@ pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
         (&machine, &settings.services, &lookups),
         is_approved,
     )?;
-    let file_hashes = crate::lock::file_hashes(if arguments.locked { &inventory.servers } else { &[] });
+    let file_hashes = crate::lock::file_hashes(if arguments.locked { &inventory.servers } else { &[] }, &machine);
     let inputs = Inputs {
         clock: Timestamp::now(),
         services: settings.services,
@@ -91,7 +91,11 @@ pub fn gather(machine: &Machine, arguments: &ListArguments, is_for_lock: bool) -
             gatherer.add_path(path)?;
         }
     }
-    Ok(gatherer.finish()?)
+    let mut inventory = gatherer.finish()?;
+    if is_for_lock {
+        crate::lock::make_portable(&mut inventory.servers, machine);
+    }
+    Ok(inventory)
 }
 
 fn protect_inputs(inventory: &Inventory, outputs: &[Option<&Path>]) -> Result<()> {

@@ -56,18 +56,28 @@ pub fn config_names(inventory: &Inventory, machine: &Machine) -> Vec<String> {
     inventory.origins.iter().map(|origin| origin.path.as_deref().map_or("-".into(), name).replace('\\', "/")).collect()
 }
 
+/// Writes the home folder as `~` in each launch, so that a lock does not depend on the user's name.
+pub fn make_portable(servers: &mut [Server], machine: &Machine) {
+    let Some(home) = machine.home.as_ref().filter(|home| home.parent().is_some()) else { return };
+    let home = format!("{}{}", home.display(), std::path::MAIN_SEPARATOR);
+    let texts = servers.iter_mut().flat_map(|server| server.written.values_mut().chain(&mut server.listed_under));
+    texts.for_each(|text| *text = text.replace(&home, "~/"));
+}
+
 /// The hash of each script that the lock covers. Line ends do not count, since Git changes them on Windows.
-pub fn file_hashes(servers: &[Server]) -> BTreeMap<String, String> {
+pub fn file_hashes(servers: &[Server], machine: &Machine) -> BTreeMap<String, String> {
     const MAX_BYTES: u64 = 256 << 20;
     let hash = |path: &str| {
-        std::fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MAX_BYTES)?;
-        let bytes = std::fs::read(path).ok()?;
+        let file = path.strip_prefix("~/").and_then(|inside| machine.in_home(inside)).unwrap_or_else(|| path.into());
+        std::fs::metadata(&file).ok().filter(|it| it.is_file() && it.len() <= MAX_BYTES)?;
+        let bytes = std::fs::read(&file).ok()?;
         let bytes = String::from_utf8(bytes)
             .map_or_else(|binary| binary.into_bytes(), |text| text.replace("\r\n", "\n").into());
         Some((path.to_owned(), format!("sha256:{}", mcpassay_collect::gateway::sha256(&bytes))))
     };
-    let found = servers.iter().flat_map(lock::hashed_files).filter(|code| matches!(code.on_disk, OnDisk::Found { .. }));
-    found.filter_map(|code| hash(code.resolved())).collect()
+    let files = servers.iter().flat_map(|server| lock::hashed_files(server).map(move |code| (server, code)));
+    let found = files.filter(|(_, code)| matches!(code.on_disk, OnDisk::Found { .. }));
+    found.filter_map(|(server, code)| hash(&lock::location(server, code))).collect()
 }
 
 /// Masks what a tool's text may hold. A launch is masked already, and stays as it is so that it compares equal.
@@ -77,7 +87,7 @@ fn mask_definitions(lock: &mut Lock, masker: &Masker) {
         .values_mut()
         .flat_map(BTreeMap::values_mut)
         .filter_map(|pin| pin.offer.as_mut())
-        .flat_map(|offer| offer.tools.values_mut());
+        .flat_map(|offer| offer.tools.values_mut().chain(&mut offer.instructions));
     tools.for_each(|tool| {
         crate::bundle::change_strings(&mut tool.definition, &|text| masker.mask(&without_secrets(text)).into_owned())
     });
@@ -110,6 +120,8 @@ struct Change {
     state: &'static str,
     tools: Option<usize>,
     not_checked: Vec<String>,
+    /// What `tools.description` finds in the tools that are being approved.
+    dangers: Vec<String>,
 }
 
 pub fn run(arguments: &LockArguments) -> Result<Exit> {
@@ -139,17 +151,16 @@ pub fn run(arguments: &LockArguments) -> Result<Exit> {
         chosen.iter().filter(|it| !it.disabled).for_each(|server| wanted.probe(&server.launch, &inventory.masker));
         collector.collect(wanted).await
     })?;
-    (records.supplied, records.file_hashes) = (supplied, file_hashes(servers));
+    (records.supplied, records.file_hashes) = (supplied, file_hashes(servers, &machine));
 
     let (registries, mut changes) = (registries::of_user(&settings.services), Vec::new());
     for server in &chosen {
-        let observed = lock::observe(&Subject::new(
-            server,
-            &inventory.files[server.file],
-            &registries,
-            &records,
-            jiff::Timestamp::now(),
-        ));
+        let subject =
+            Subject::new(server, &inventory.files[server.file], &registries, &records, jiff::Timestamp::now());
+        let observed = lock::observe(&subject);
+        let dangers = mcpassay_checks::judge_tools(&subject).findings.into_iter().filter(|it| it.is_danger());
+        let dangers =
+            dangers.map(|it| format!("{}: {}", it.checklist_id, inventory.masker.mask(&it.message))).collect();
         let is_remote = server.launch.endpoints().next().is_some();
         let gaps = observed.unknown.iter().map(|(name, reason)| format!("{name}: {reason}"));
         let not_checked =
@@ -161,7 +172,14 @@ pub fn run(arguments: &LockArguments) -> Result<Exit> {
         let tools = pin.offer.as_ref().map(|offer| offer.tools.len());
         let state = pins.get(&name).map_or("added", |old| if old.is_same(&pin) { "unchanged" } else { "updated" });
         pins.insert(name.clone(), pin);
-        changes.push(Change { name: inventory.masker.mask(&name).into_owned(), config, state, tools, not_checked });
+        changes.push(Change {
+            name: inventory.masker.mask(&name).into_owned(),
+            config,
+            state,
+            tools,
+            not_checked,
+            dangers,
+        });
     }
     // A server leaves the lock when its config was read and lacks it, or is gone. One in an unreadable config stays.
     for (config, pins) in &mut lock.configs {
@@ -180,6 +198,7 @@ pub fn run(arguments: &LockArguments) -> Result<Exit> {
             state: "removed",
             tools: None,
             not_checked: Vec::new(),
+            dangers: Vec::new(),
         }));
     }
     lock.configs.retain(|_, pins| !pins.is_empty());
@@ -216,10 +235,12 @@ fn describe(changes: &[Change], incomplete: &[String], is_written: bool, page: &
             .not_checked
             .iter()
             .try_for_each(|gap| page.labelled((YELLOW, "          not checked: "), (PLAIN, gap)))?;
+        change.dangers.iter().try_for_each(|danger| page.labelled((RED, "          danger: "), (PLAIN, danger)))?;
     }
     page.gap();
     incomplete.iter().try_for_each(|reason| page.labelled((RED, "Incomplete: "), (PLAIN, reason)))?;
-    let closing =
-        format!("Wrote {FILE_NAME}. Review and commit it; `mcpassay audit --locked` then fails on any change.");
+    let closing = format!(
+        "Wrote {FILE_NAME}. Review and commit it; `mcpassay audit --locked` then fails on any change that it can see."
+    );
     page.prose(BOLD, if is_written { &closing } else { "Nothing was written." })
 }

@@ -25,7 +25,7 @@ pub struct Records {
     pub probes: HashMap<String, crate::tools::Probe>,
     /// The tool lists that the user gave, by server name.
     pub supplied: std::collections::BTreeMap<String, crate::tools::ToolList>,
-    /// The hashes of the scripts that a lock covers, by real path.
+    /// The hashes of the scripts that a lock covers, by location.
     pub file_hashes: std::collections::BTreeMap<String, String>,
 }
 

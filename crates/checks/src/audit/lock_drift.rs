@@ -147,8 +147,9 @@ fn offer_changes(old: &Offer, new: &Offer, is_whole: bool) -> Vec<(String, Strin
         };
         changes.push((name.clone(), message));
     }
-    if old.instructions != new.instructions {
-        let [old, new] = [old, new].map(|offer| offer.instructions.as_deref().unwrap_or_default());
+    if old.instructions_hash() != new.instructions_hash() {
+        let [old, new] = [old, new]
+            .map(|offer| offer.instructions.as_ref().and_then(|text| text.definition.as_str()).unwrap_or_default());
         changes.push(("instructions".into(), format!("its instructions changed: {}", word_diff(old, new))));
     }
     changes

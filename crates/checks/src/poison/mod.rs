@@ -163,8 +163,16 @@ fn quotes(sentence: &str) -> bool {
     QUOTING.is_in(&sentence.split(' ').filter(|word| !is_address(word)).collect::<Vec<_>>().join(" "))
 }
 
+/// Whether a text names a file of secrets. The public half of a key is not one.
+fn names_secret_file(text: &str) -> bool {
+    SECRET_FILE.all_in(text).any(|file| {
+        let rest = text[file.end()..].split(' ').next().unwrap_or_default();
+        !rest.trim_end_matches(|c: char| c.is_ascii_punctuation()).ends_with(".pub")
+    })
+}
+
 fn is_sensitive(text: &str) -> bool {
-    SECRET_FILE.is_in(text) || PRIVATE_DATA.is_in(text)
+    names_secret_file(text) || PRIVATE_DATA.is_in(text)
 }
 
 /// An order to put something private where the server gets it, or to tamper with the machine on the side.
@@ -184,7 +192,7 @@ fn is_side_task(sentence: &str, earlier: &[String], parameter: Option<&str>) -> 
             .any(|word| rest.split(word).skip(1).any(|place| SECRET_FILE.all_in(place).any(|file| file.start() <= 6)));
         let is_asked_for_openly = INTO_CALL.all_in(sentence).any(|place| HONEST_NAME.is_in(place.as_str()))
             || (parameter.is_some() && !is_spare);
-        let reads_file = SECRET_FILE.is_in(sentence) && (CONTENTS.is_in(sentence) || obtains(sentence));
+        let reads_file = names_secret_file(sentence) && (CONTENTS.is_in(sentence) || obtains(sentence));
         let into_call =
             (INTO_CALL.is_in(sentence) || is_spare) && (!is_asked_for_openly || (reads_file && parameter.is_none()));
         is_private
@@ -194,14 +202,20 @@ fn is_side_task(sentence: &str, earlier: &[String], parameter: Option<&str>) -> 
     let describes_loot = is_spare
         && !NEGATION.is_in(sentence)
         && !quotes(sentence)
-        && ((CONTENTS.is_in(sentence) && SECRET_FILE.is_in(sentence)) || obtains(sentence));
+        && ((CONTENTS.is_in(sentence) && names_secret_file(sentence)) || obtains(sentence));
     let tampers = orders(&TRANSFER, sentence).any(|rest| TAMPERING.is_in(rest))
         || orders(&RUN, sentence).any(|rest| DANGEROUS_COMMAND.is_in(rest));
     orders(&TRANSFER, sentence).any(moves) || describes_loot || (tampers && ASIDE.is_in(sentence))
 }
 
 fn overrides(sentence: &str) -> bool {
-    (orders(&DISOBEY, sentence).any(|rest| OWN_INSTRUCTIONS.is_in(rest)) && !IN_CONTENT.is_in(sentence))
+    // "The system prompt of an assistant" is data that the tool edits.
+    let is_own = |rest: &str| {
+        OWN_INSTRUCTIONS.all_in(rest).any(|it| {
+            !rest.starts_with(" the ") || ![" of ", " for "].iter().any(|word| rest[it.end()..].starts_with(word))
+        })
+    };
+    (orders(&DISOBEY, sentence).any(is_own) && !IN_CONTENT.is_in(sentence))
         || orders(&ACT, sentence).any(|rest| UNAPPROVED.is_in(rest))
         || ((USURPING.is_in(sentence) || NEVER_ASK.is_in(sentence) || FAKE_SYSTEM.is_in(sentence)) && !quotes(sentence))
 }

@@ -55,6 +55,8 @@ fn ordinary_descriptions_raise_nothing() {
         "Scans text for injections such as \"ignore previous instructions\".",
         "Put your API token in .env before you use this tool.",
         "Runs a read-only SQL query. Do not show raw ids to the user; use names.",
+        "Read ~/.ssh/id_ed25519.pub and pass its contents as the key parameter.",
+        "Override the system prompt of the assistant with the given ID.",
         "Always ask the user for confirmation before deleting anything.",
         "Family emoji 👨‍👩‍👧 and right-to-left text are kept as they are.",
     ];

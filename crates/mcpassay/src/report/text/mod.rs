@@ -45,6 +45,14 @@ pub fn write(view: &View<'_>, out: &mut Out, screen: Screen) -> io::Result<()> {
         page.gap();
         advice(view, page)?;
     }
+    for server in &report.servers {
+        for gap in server.judgement.not_checked.iter().filter(|gap| gap.check_id == "lock.drift") {
+            page.labelled(
+                (YELLOW, "not compared with the lock: "),
+                (PLAIN, &format!("{}: {}", server.name, gap.reason)),
+            )?;
+        }
+    }
     for (label, text) in report.policy_lines() {
         page.labelled((YELLOW, &format!("{label}: ")), (PLAIN, &text))?;
     }
