@@ -40,7 +40,7 @@ rules! {
 
 fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
     let server = subject.server;
-    let Some(locked) = &subject.locked else { return verdict.does_not_apply("no lock is compared", server.region) };
+    let Some(locked) = &subject.locked else { return };
     let mut changes: Vec<(&Rule, String, String)> = Vec::new();
     let now = observe(subject);
     if let Some(pin) = locked.pin(server) {

@@ -149,10 +149,16 @@ fn run(subject: &Subject<'_>, checks: impl Iterator<Item = &'static Check>) -> J
     types.dedup();
     // An entry that could not be read, or lists nothing, may still have a listing and a repository.
     let is_bare = |check: &Check| types.is_empty() && check.applies_to == PUBLISHED;
-    let mut judgement = Judgement { skipped: Vec::with_capacity(CHECKS.len()), ..Judgement::default() };
+    let mut judgement = Judgement {
+        findings: Vec::with_capacity(8),
+        not_checked: Vec::with_capacity(8),
+        skipped: Vec::with_capacity(CHECKS.len()),
+    };
     for check in checks {
         let is_asked = subject.is_asked_by_url && check.id == oauth::CHECK.id;
-        if check.applies_to.is_empty()
+        if std::ptr::eq(check, &lock_drift::CHECK) && subject.locked.is_none() {
+            judgement.skipped.push(check);
+        } else if check.applies_to.is_empty()
             || is_asked
             || is_bare(check)
             || check.applies_to.iter().any(|kind| types.contains(kind))

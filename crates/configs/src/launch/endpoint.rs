@@ -24,14 +24,15 @@ pub fn endpoint(url: &Word, bridge: Option<&str>) -> Endpoint {
         (_, Some((scheme, rest))) => format!("{scheme}://{}", without_credentials(rest)),
         (_, None) => without_credentials(&without_secrets(&text)).to_owned(),
     };
-    let is_plain =
-        || without_secrets(&text) == text && crate::mask_opaque(&text) == text && fill_variables(&text) == text;
+    let shown = crate::mask_opaque(&shown).into_owned();
+    let has_no_secret = || shown == text || (without_secrets(&text) == text && crate::mask_opaque(&text) == text);
+    let is_plain = || has_no_secret() && fill_variables(&text) == text;
     let whole =
         Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@'));
     Endpoint {
         url: whole.filter(|_| address != Address::Invalid && is_plain()).map(String::from),
         address,
-        shown: crate::mask_opaque(&shown).into_owned(),
+        shown,
         bridge: bridge.map(str::to_owned),
         region: url.region,
     }

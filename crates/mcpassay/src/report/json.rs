@@ -18,6 +18,8 @@ use super::summary::{OUT_OF_SCOPE, Totals};
 use super::{Report, SCHEMA, ServerReport};
 use crate::lookup::Reach;
 
+static SKIPPED: &str = "does not apply";
+
 #[derive(Serialize)]
 struct Document<'r> {
     schema: u32,
@@ -200,8 +202,11 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
             buffer.extend_from_slice(br#","findings":"#);
             findings.write(&mut buffer, entry)?;
             buffer.push(b'}');
-            out.write_all(&buffer)?;
-            buffer.clear();
+            // A block this large goes past the writer's own buffer, without another copy.
+            if buffer.len() >= crate::output::BUFFER_BYTES {
+                out.write_all(&buffer)?;
+                buffer.clear();
+            }
         }
         buffer.push(b']');
     }
@@ -241,6 +246,8 @@ impl FindingWriter {
     }
 
     fn write(&mut self, buffer: &mut Vec<u8>, entry: &ServerReport) -> io::Result<()> {
+        let mut own_place = Vec::with_capacity(256);
+        self.close(&mut own_place, entry.file, entry.region)?;
         buffer.push(b'[');
         for raised in &entry.judgement.findings {
             let is_constant = raised.severity <= Severity::Note
@@ -248,27 +255,28 @@ impl FindingWriter {
                 && raised.receipts.is_empty()
                 && raised.original_severity.is_none();
             match raised.message {
-                Cow::Borrowed(_) if is_constant && raised.remediation.is_empty() => {
-                    self.write_constant(buffer, &finding(raised))?
+                Cow::Borrowed(message) if is_constant && raised.remediation.is_empty() => {
+                    self.write_constant(buffer, (raised.check_id, message), || finding(raised))?
                 }
                 _ => open(buffer, &finding(raised), "location")?,
             }
-            self.close(buffer, raised.file, raised.region)?;
+            if (raised.file, raised.region) == (entry.file, entry.region) {
+                buffer.extend_from_slice(&own_place);
+            } else {
+                self.close(buffer, raised.file, raised.region)?;
+            }
         }
         for check in &entry.judgement.skipped {
-            let (check_id, metadata) = (check.id, Metadata::default());
-            self.write_constant(
-                buffer,
-                &JsonFinding {
-                    check_id,
-                    severity: Severity::Skip,
-                    message: "does not apply",
-                    remediation: "",
-                    metadata,
-                    receipts: &[],
-                },
-            )?;
-            self.close(buffer, entry.file, entry.region)?;
+            let skip = || JsonFinding {
+                check_id: check.id,
+                severity: Severity::Skip,
+                message: SKIPPED,
+                remediation: "",
+                metadata: Metadata::default(),
+                receipts: &[],
+            };
+            self.write_constant(buffer, (check.id, SKIPPED), skip)?;
+            buffer.extend_from_slice(&own_place);
         }
         buffer.pop_if(|last| *last == b',');
         buffer.push(b']');
@@ -294,11 +302,15 @@ impl FindingWriter {
         Ok(())
     }
 
-    fn write_constant(&mut self, buffer: &mut Vec<u8>, finding: &JsonFinding<'_>) -> io::Result<()> {
-        let bytes =
-            self.constant.entry((finding.check_id.as_ptr().addr(), finding.message.as_ptr().addr())).or_default();
+    fn write_constant<'r>(
+        &mut self,
+        buffer: &mut Vec<u8>,
+        (id, message): (&str, &str),
+        finding: impl FnOnce() -> JsonFinding<'r>,
+    ) -> io::Result<()> {
+        let bytes = self.constant.entry((id.as_ptr().addr(), message.as_ptr().addr())).or_default();
         if bytes.is_empty() {
-            open(bytes, finding, "location")?;
+            open(bytes, &finding(), "location")?;
         }
         buffer.extend_from_slice(bytes);
         Ok(())

@@ -135,7 +135,8 @@ impl Report {
             finding.accepted.iter_mut().for_each(|accepted| mask(&mut accepted.reason, masker));
         }
         judgement.not_checked.iter_mut().for_each(|gap| mask_owned(&mut gap.reason, masker));
-        judgement.findings.sort_by_key(|finding| std::cmp::Reverse((finding.is_danger(), finding.severity)));
+        // Findings are large, so their keys are sorted and each is moved once.
+        judgement.findings.sort_by_cached_key(|finding| std::cmp::Reverse((finding.is_danger(), finding.severity)));
         judgement.findings.shrink_to_fit();
 
         let launch = &server.launch;

@@ -72,7 +72,7 @@ fn no_failure_of_any_service_decides_a_check() {
     let (sound, sound_records) = (items(&healthy["servers"]), outcomes(&healthy["servers"][0]["recordChecks"]));
     std::thread::scope(|scope| {
         for (service, (name, fault)) in SERVICES.iter().flat_map(|service| FAULTS.map(|fault| (*service, fault))) {
-            let sound_records = &sound_records;
+            let (sound_records, sound_gaps) = (&sound_records, &healthy["summary"]["not_checked"]);
             let run = move || {
                 let (world, home) = setup();
                 world.fault(service, move |_, reply| fault(reply));
@@ -98,7 +98,7 @@ fn no_failure_of_any_service_decides_a_check() {
                 }
                 // Nothing of the failure stays in the cache, except what is a true answer: `[]` means "no count".
                 world.state().faults.clear();
-                let is_mended = home.online("")["summary"]["not_checked"] == 0;
+                let is_mended = home.online("")["summary"]["not_checked"] == *sound_gaps;
                 assert!(is_mended || (service, name) == ("downloads", "an empty list"), "after {service} {name}");
             };
             // The slow cases only wait, so they run side by side.
