@@ -24,12 +24,14 @@ TOOLS = [
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}}
 RESULTS = {"initialize": HELLO, "tools/list": {"tools": TOOLS}}
 SDK_CLIENT = """
-import asyncio, sys
+import asyncio, sys, httpx2
 from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 async def main():
-    for url in open(sys.argv[1]).read().split():
-        async with Client(url) as client:
-            print(len((await client.list_tools()).tools))
+    async with httpx2.AsyncClient() as pool:
+        for url in open(sys.argv[1]).read().split():
+            async with Client(streamable_http_client(url, http_client=pool)) as client:
+                print(len((await client.list_tools()).tools))
 asyncio.run(main())
 """
 
