@@ -119,7 +119,7 @@ fn github_namespace(repository: Option<&Repository>) -> Option<String> {
 
 /// Why a later look-up cannot be made.
 fn because<T, U>(earlier: &Lookup<T>, if_missing: &str) -> Lookup<U> {
-    let reason = if let Answer::Unknown(reason) = &earlier.answer { reason } else { if_missing };
+    let reason = earlier.failure().unwrap_or(if_missing);
     Lookup { receipts: earlier.receipts.clone(), ..Lookup::unknown(reason) }
 }
 

@@ -92,8 +92,9 @@ pub fn check(inputs: &Inputs, typed: &str, target: &Checked, lookups: &Lookups, 
             _ => drafted.clone(),
         };
         let mut wanted = Wanted::about(named.clone(), matches!(target, Checked::Artifact(_) | Checked::Url(_)));
-        wanted.add(&launch_of(&named), masker);
-        wanted.probe(&launch_of(&named), masker);
+        let launch = launch_of(&named);
+        wanted.add(&launch, masker);
+        wanted.probe(&launch, masker);
         collector.collect(wanted).await
     })?;
     records.named = records.named.or(drafted);

@@ -90,6 +90,10 @@ impl Report {
         Some(format!("Offline: the records come from the cache, and are up to {age} old."))
     }
 
+    fn tools_seen(&self) -> usize {
+        self.servers.iter().filter(|server| server.tools.is_some()).count()
+    }
+
     pub fn totals(&self) -> Totals {
         let mut totals = Totals {
             files: self.files.len(),
@@ -97,7 +101,7 @@ impl Report {
             servers: self.servers.len(),
             disabled: self.servers.iter().filter(|server| server.disabled).count(),
             not_checked: self.servers.iter().map(|server| server.judgement.not_checked.len()).sum(),
-            tools_seen: self.servers.iter().filter(|server| server.tools.is_some()).count(),
+            tools_seen: self.tools_seen(),
             ..Totals::default()
         };
         for (_, finding) in self.findings() {
@@ -177,7 +181,7 @@ impl Report {
 
     /// One sentence on what was not seen.
     pub fn blind_spots(&self) -> String {
-        let seen = self.servers.iter().filter(|server| server.tools.is_some()).count();
+        let seen = self.tools_seen();
         if self.identity.is_some() && seen > 0 {
             return "Not checked: its source code, and what its tools do when they are called.".into();
         }
