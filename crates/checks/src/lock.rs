@@ -6,7 +6,6 @@ use mcpassay_model::paths::{normalize, within};
 use mcpassay_model::{CodePath, Server};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::check::Subject;
 use crate::seen::tools_of;
@@ -65,7 +64,7 @@ pub struct LockedTool {
 
 impl LockedTool {
     fn of(definition: Value) -> Self {
-        Self { hash: format!("sha256:{}", hex::encode(Sha256::digest(definition.to_string()))), definition }
+        Self { hash: format!("sha256:{}", mcpassay_model::sha256(definition.to_string().as_bytes())), definition }
     }
 }
 

@@ -35,21 +35,6 @@ pub fn tools_of<'a>(server: &Server, records: &'a Records) -> Option<Seen<'a>> {
     records.supplied.get(&server.name).map(|list| Seen { list, receipts: &[] }).or_else(probed)
 }
 
-/// The words of a tool's name in any case style.
-pub fn name_words(name: &str) -> Vec<String> {
-    let spaced: String = name
-        .chars()
-        .zip(" ".chars().chain(name.chars()))
-        .flat_map(|(c, before)| (c.is_uppercase() && before.is_lowercase()).then_some(' ').into_iter().chain([c]))
-        .collect();
-    spaced
-        .to_lowercase()
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
-
 impl<'a> Subject<'a> {
     pub(crate) fn probe_of(&self, endpoint: &Endpoint) -> Result<&'a Probe, &'static str> {
         let url =

@@ -16,4 +16,4 @@ mod secrets;
 pub use excerpt::{Excerpt, Source};
 pub use inventory::{Gatherer, Inventory, InventoryError, Origin, STANDARD_INPUT};
 pub use machine::{Machine, Os};
-pub use secrets::{MASK, Masker, mask_opaque, without_secrets};
+pub use secrets::{MASK, Masker, is_secret_name, known_secrets, mask_opaque, secret_spans, without_secrets};

@@ -11,6 +11,7 @@ use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use mcpassay_configs::Masker;
+use mcpassay_model::text::change_strings;
 use mcpassay_model::{Receipt, ReceiptOutcome};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -57,15 +58,6 @@ impl Body {
             Self::Text(text) => text.clone().into_bytes(),
             Self::Base64(encoded) => STANDARD.decode(encoded).unwrap_or_default(),
         }
-    }
-}
-
-pub fn change_strings(value: &mut Value, change: &impl Fn(&str) -> String) {
-    match value {
-        Value::String(text) => *text = change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| change_strings(item, change)),
-        Value::Object(members) => members.values_mut().for_each(|member| change_strings(member, change)),
-        _ => {}
     }
 }
 

@@ -89,7 +89,9 @@ fn mask_definitions(lock: &mut Lock, masker: &Masker) {
         .filter_map(|pin| pin.offer.as_mut())
         .flat_map(|offer| offer.tools.values_mut().chain(&mut offer.instructions));
     tools.for_each(|tool| {
-        crate::bundle::change_strings(&mut tool.definition, &|text| masker.mask(&without_secrets(text)).into_owned())
+        mcpassay_model::text::change_strings(&mut tool.definition, &|text| {
+            masker.mask(&without_secrets(text)).into_owned()
+        })
     });
 }
 

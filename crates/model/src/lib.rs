@@ -1,6 +1,7 @@
 //! The plain values that pass between collecting, judging and reporting. Nothing here does I/O.
 
 mod container;
+mod digest;
 mod finding;
 mod launch;
 mod package;
@@ -8,10 +9,12 @@ pub mod paths;
 mod receipt;
 pub mod records;
 mod server;
+pub mod source;
 pub mod text;
 pub mod tools;
 
 pub use container::{Container, ContainerSetting, Image, Mount};
+pub use digest::sha256;
 pub use finding::{Acceptance, Finding, NotChecked, Region, Severity};
 pub use launch::{Action, Address, CodePath, Endpoint, Launch, OnDisk, Script, ShellKind, ShellUse, Target};
 pub use package::{Ecosystem, Package, RegistryChoice, UserRegistries, normalize_pypi_name, registry_key};

@@ -1,5 +1,7 @@
 //! Small helpers for text.
 
+use serde_json::Value;
+
 /// Whether `word` is in a list of words separated by spaces, the form that tables of names take here.
 pub fn listed(list: &str, word: &str) -> bool {
     // Most words are not in the list at all, which the vectorised search sees soonest in a long one.
@@ -27,5 +29,30 @@ pub fn and_list<S: AsRef<str>>(items: &[S]) -> String {
         [rest @ .., last] => {
             format!("{} and {}", rest.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", "), last.as_ref())
         }
+    }
+}
+
+/// The words of a name in any case style.
+pub fn name_words(name: &str) -> Vec<String> {
+    let spaced: String = name
+        .chars()
+        .zip(" ".chars().chain(name.chars()))
+        .flat_map(|(c, before)| (c.is_uppercase() && before.is_lowercase()).then_some(' ').into_iter().chain([c]))
+        .collect();
+    spaced
+        .to_lowercase()
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Changes every string value in a JSON document.
+pub fn change_strings(value: &mut Value, change: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| change_strings(item, change)),
+        Value::Object(members) => members.values_mut().for_each(|member| change_strings(member, change)),
+        _ => {}
     }
 }

@@ -4,7 +4,7 @@ use mcpassay_model::text::listed;
 use mcpassay_model::tools::{OAuth, ProbeStatus, Tool};
 
 use crate::check::{Check, Owasp, Subject, Verdict, rules};
-use crate::seen::name_words;
+use mcpassay_model::text::name_words;
 
 pub static CHECK: Check = Check {
     id: "http.oauth",

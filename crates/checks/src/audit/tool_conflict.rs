@@ -7,7 +7,8 @@ use mcpassay_model::text::{and_list, listed};
 use crate::check::{Check, Owasp, Subject, Verdict, rules};
 use crate::poison::language::{DISPLACING, ON_OTHER_TOOL, REDIRECT, TRANSFER, has_order};
 use crate::poison::{self, quoted};
-use crate::seen::{Neighbour, name_words};
+use crate::seen::Neighbour;
+use mcpassay_model::text::name_words;
 
 pub static CHECK: Check = Check {
     id: "tools.conflict",

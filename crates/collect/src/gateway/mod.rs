@@ -20,13 +20,13 @@ use bytes::Bytes;
 use ipnet::IpNet;
 use jiff::{SignedDuration, Timestamp};
 use mcpassay_model::{Question, Receipt, ReceiptOutcome};
-use sha2::{Digest, Sha256};
 use url::Url;
 
 pub use cache::Cache;
 pub use clients::SetupError;
 pub use hosts::probes_at_once;
 pub use line::{Ask, Dial, Fault, Line, Step};
+pub use mcpassay_model::sha256;
 pub use trail::{Reply, Trail};
 
 use crate::Credentials;
@@ -35,10 +35,6 @@ use network::Network;
 
 /// The largest reply that is read, after decompression.
 pub const MAX_REPLY_BYTES: usize = 128 << 20;
-
-pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
 
 #[derive(Clone)]
 pub struct Request {

@@ -44,7 +44,22 @@ pub fn may_be_password(text: &str, name: &str) -> bool {
 
 /// `text` with the secrets that it gives away by itself masked.
 pub fn without_secrets(text: &str) -> std::borrow::Cow<'_, str> {
-    mask_spans(text, scan(text, None).into_iter().filter(|hit| hit.kind.is_secret()).map(|hit| hit.span))
+    mask_spans(text, secret_spans(text))
+}
+
+/// Where `text` gives away a secret by itself.
+pub fn secret_spans(text: &str) -> impl Iterator<Item = Span> + use<> {
+    scan(text, None).into_iter().filter(|hit| hit.kind.is_secret()).map(|hit| hit.span)
+}
+
+/// The kind and place of each credential in a known format.
+pub fn known_secrets(text: &str) -> impl Iterator<Item = (&'static str, Span)> + use<> {
+    scan_known_formats(text).into_iter().filter_map(|hit| Some((hit.label?, hit.span)))
+}
+
+/// Whether a variable's name says that it holds a token or a password.
+pub fn is_secret_name(name: &str) -> bool {
+    names::sensitivity(name) >= Some(names::Sensitivity::Token)
 }
 
 /// Only the credentials whose format gives them away, for text that has no structure.

@@ -1,0 +1,128 @@
+//! Following several arms from one state, and joining what they leave.
+
+use super::heap::{Cell, Kind};
+use super::value::{Atom, Facts, Taint, Test, Value, both, either, guards_in};
+use super::{Machine, Path};
+use crate::guards::Guards;
+
+pub struct Arm<'p> {
+    path: Path,
+    facts: Facts<'p>,
+    value: Value<'p>,
+    pub writes: Vec<(Cell, Value<'p>)>,
+}
+
+impl<'p> Machine<'_, 'p> {
+    /// Follows one arm, and puts the state back as it was.
+    pub(super) fn arm(&mut self, body: impl FnOnce(&mut Self) -> Value<'p>) -> Arm<'p> {
+        let (mark, facts) = (self.heap.mark(), self.facts);
+        let value = body(self);
+        let path = std::mem::replace(&mut self.path, Path::Open);
+        Arm { path, facts: std::mem::replace(&mut self.facts, facts), value, writes: self.heap.undo(mark) }
+    }
+
+    /// Follows `body` as something that may or may not happen, and that cannot end the current path.
+    pub(super) fn perhaps(&mut self, body: impl FnOnce(&mut Self) -> Value<'p>) -> Value<'p> {
+        let arms = [self.arm(body), self.arm(|_| Value::NONE)];
+        self.merge(&arms)
+    }
+
+    /// Follows the arms that a test allows. `body` is told which one it is.
+    pub(super) fn branch(&mut self, test: Test<'p>, mut body: impl FnMut(&mut Self, bool) -> Value<'p>) -> Value<'p> {
+        let mut follow = |this: &mut Self, facts, outcome| {
+            this.facts = both(this.arena, this.facts, facts);
+            body(this, outcome)
+        };
+        let (truthy, falsy) = match (test.truthy, test.falsy) {
+            (Some(facts), None) => return follow(self, facts, true),
+            (None, Some(facts)) => return follow(self, facts, false),
+            (truthy, falsy) => (truthy.unwrap_or_default(), falsy.unwrap_or_default()),
+        };
+        let arms = [self.arm(|this| follow(this, truthy, true)), self.arm(|this| follow(this, falsy, false))];
+        match arms.each_ref().map(|arm| arm.path == Path::Open) {
+            [true, false] => self.note_enforced(truthy),
+            [false, true] => self.note_enforced(falsy),
+            [false, false] => [truthy, falsy].into_iter().for_each(|facts| self.note_enforced(facts)),
+            [true, true] => {}
+        }
+        self.merge(&arms)
+    }
+
+    /// Continues from all the arms at once.
+    pub(super) fn merge(&mut self, arms: &[Arm<'p>]) -> Value<'p> {
+        let open = || arms.iter().filter(|arm| arm.path == Path::Open);
+        let (before, open_count) = (self.facts, open().count());
+        let mut cells: Vec<Cell> =
+            arms.iter().filter(|arm| arm.path != Path::Thrown).flat_map(|arm| &arm.writes).map(|it| it.0).collect();
+        cells.sort_unstable();
+        cells.dedup();
+        self.clock += (cells.len() * arms.len()) as u64;
+        for cell in cells {
+            let (earlier, mut joined) = (self.heap.read(cell), Value::NONE);
+            // What an arm did to its own variables before it returned means nothing to the code that goes on.
+            let is_local = matches!(self.heap.kind(cell.0), Kind::Scope { .. })
+                && self.frames.last().is_some_and(|frame| cell.0 >= frame.first_scope);
+            let keeps_returned = !is_local || open_count == 0 || earlier.is_none();
+            for arm in arms {
+                let written = arm.writes.binary_search_by_key(&cell, |it| it.0).ok().map(|at| arm.writes[at].1);
+                let value = match arm.path {
+                    Path::Open => written.or(Some(earlier)),
+                    Path::Left => written,
+                    Path::Returned => written.filter(|_| keeps_returned),
+                    Path::Thrown => None,
+                };
+                let value = self.given(value.unwrap_or(Value::NONE), before, arm.facts);
+                joined = self.join(joined, value);
+            }
+            self.heap.write(cell, joined);
+        }
+        let mut result = Value::NONE;
+        for arm in open() {
+            let value = self.given(arm.value, before, arm.facts);
+            result = self.join(result, value);
+        }
+        self.facts = open().fold(None, |all, arm| either(self.arena, all, Some(arm.facts))).unwrap_or(before);
+        let ending =
+            [Path::Open, Path::Left, Path::Returned].into_iter().find(|path| arms.iter().any(|it| it.path == *path));
+        self.path = ending.unwrap_or(Path::Thrown);
+        result
+    }
+
+    /// Ties what was proved between `before` and `now` to a value, so that it still counts where the value is used.
+    pub(super) fn given(&mut self, value: Value<'p>, before: Facts<'p>, now: Facts<'p>) -> Value<'p> {
+        if std::ptr::eq(before, now) || now.is_empty() {
+            return value;
+        }
+        let arena = self.arena;
+        let tied = |test: Test<'p>| Test {
+            truthy: test.truthy.map(|facts| both(arena, now, facts)),
+            falsy: test.falsy.map(|facts| both(arena, now, facts)),
+            ..test
+        };
+        self.each(value, |this, atom| match atom {
+            Atom::Bool(outcome) => this.test(tied(Test::known(outcome))),
+            Atom::Null => this.test(tied(Test { is_null: true, ..Test::known(false) })),
+            Atom::Test(test) => this.test(tied(*test)),
+            Atom::Taint(taint) => this.proven(taint, now),
+            other => this.one(other),
+        })
+    }
+
+    /// A taint with what `facts` prove of it.
+    pub(super) fn proven(&self, taint: &'p Taint<'p>, facts: Facts<'p>) -> Value<'p> {
+        match taint.guards | guards_in(facts, taint.name) {
+            guards if guards == taint.guards => self.one(Atom::Taint(taint)),
+            guards => self.taint(Taint { guards, ..*taint }),
+        }
+    }
+
+    /// Records the tests whose failure ends a path: they are guards, and not mere choices.
+    fn note_enforced(&mut self, facts: Facts<'p>) {
+        for &(name, guards) in facts {
+            self.note_header_test(name, guards);
+            if let Some(call) = self.call.as_mut().filter(|_| guards != Guards::HARMLESS) {
+                *call.enforced.entry(name).or_default() |= guards;
+            }
+        }
+    }
+}

@@ -1,0 +1,391 @@
+//! Calls: finding the callee, and following the package's own functions.
+
+use super::heap::{Id, Kind};
+use super::members::SPREAD;
+use super::value::{Arguments, Atom, Bound, Library, Taint, Value, View};
+use super::{Cost, Frame, MAX_CALL_DEPTH, Machine, Path};
+use crate::ir::{At, Call, CallForm, Expr, Function, FunctionKind, Language, ParameterKind, Stmt};
+
+/// The cell of a wrapper that leads to the function that it wraps.
+pub const WRAPPED: &str = "__wrapped__";
+
+impl<'p> Machine<'_, 'p> {
+    pub(super) fn call_expression(&mut self, call: &'p Call<'p>) -> Value<'p> {
+        match call.callee {
+            Expr::Super => {
+                let arguments = self.call_arguments(call);
+                self.call_super("constructor", arguments)
+            }
+            Expr::Member(member) if matches!(member.object, Expr::Super) => {
+                let arguments = self.call_arguments(call);
+                self.call_super(member.name, arguments)
+            }
+            Expr::Member(member) => {
+                let (receiver, arguments) = (self.evaluate(member.object), self.call_arguments(call));
+                let key = arguments.get(0).literal().filter(|_| matches!(member.name, "get" | "header" | "getHeader"));
+                let header = key.and_then(|name| self.header(member.object, name, call.at));
+                header.unwrap_or_else(|| self.call_method(receiver, member.name, arguments))
+            }
+            // TypeScript's `export *`.
+            Expr::Name("__exportStar") if call.arguments.len() == 2 => {
+                let arguments = self.call_arguments(call);
+                self.export_all(arguments.get(0), arguments.get(1));
+                Value::NULL
+            }
+            callee => {
+                let (callee, arguments) = (self.evaluate(callee), self.call_arguments(call));
+                self.call(callee, Value::NONE, arguments)
+            }
+        }
+    }
+
+    fn call_arguments(&mut self, call: &'p Call<'p>) -> Arguments<'p> {
+        let (positional, is_certain) = self.spread_items(call.arguments);
+        let spreads_from = call.arguments.iter().position(|it| matches!(it, Expr::Spread(_))).filter(|_| !is_certain);
+        let more = spreads_from.map_or(Value::NONE, |from| self.join_all(positional.iter().skip(from).copied()));
+        let (mut keywords, mut spread) = (Vec::new(), Value::NONE);
+        for &(name, expression) in call.keywords {
+            let value = self.evaluate(expression);
+            if !name.is_empty() {
+                keywords.push((name, value));
+                continue;
+            }
+            let all = self.heap.allocate(Kind::Map);
+            self.copy_members(value, all, |_| false);
+            keywords.extend(self.heap.members(all));
+            spread = self.join(spread, self.heap.get(all, SPREAD));
+        }
+        let keywords = self.arena.alloc_slice_copy(&keywords);
+        Arguments { keywords, more, spread, form: call.form, ..self.arguments(&positional, call.at) }
+    }
+
+    /// Follows each thing that a callee may be as an arm of its own.
+    fn alternatives(&mut self, value: Value<'p>, mut body: impl FnMut(&mut Self, Atom<'p>) -> Value<'p>) -> Value<'p> {
+        // Beside something that can be called, a null or an unknown is only the state before it was set.
+        let is_solid = |atom: &Atom<'p>| !matches!(atom, Atom::Null | Atom::Unknown | Atom::Test(_) | Atom::Bool(_));
+        let has_solid = value.0.iter().any(is_solid);
+        let atoms = value.atoms().filter(|atom| !has_solid || is_solid(atom));
+        if self.path != Path::Open {
+            return Value::NONE;
+        }
+        if !has_solid {
+            return body(self, Atom::Unknown);
+        }
+        if let (Some(only), 1) = (atoms.clone().next(), atoms.clone().count()) {
+            return body(self, only);
+        }
+        let arms: Vec<_> = atoms.map(|atom| self.arm(|this| body(this, atom))).collect();
+        self.merge(&arms)
+    }
+
+    pub(super) fn call(&mut self, callee: Value<'p>, receiver: Value<'p>, arguments: Arguments<'p>) -> Value<'p> {
+        self.alternatives(callee, |this, atom| match atom {
+            Atom::Object(id) => this.call_object(id, receiver, arguments),
+            Atom::Bound(bound) => {
+                let positional = [bound.arguments.positional, arguments.positional].concat();
+                let keywords = this.arena.alloc_slice_copy(&[bound.arguments.keywords, arguments.keywords].concat());
+                let positional = this.arena.alloc_slice_copy(&positional);
+                this.call(bound.function, bound.receiver, Arguments { positional, keywords, ..arguments })
+            }
+            Atom::Library(library) => this.call_library(library, arguments),
+            Atom::Resolver(id) => {
+                // Not undone with its arm, since the promise outlives the callback that resolves it.
+                this.start.resolved.push((id, arguments.get(0)));
+                Value::NULL
+            }
+            _ => this.call_library(this.keep(Library::unnamed("")), arguments),
+        })
+    }
+
+    fn call_object(&mut self, id: Id, receiver: Value<'p>, arguments: Arguments<'p>) -> Value<'p> {
+        match self.heap.kind(id) {
+            Kind::Function { .. } if arguments.form == CallForm::New => {
+                let (made, prototype) =
+                    (self.heap.allocate(Kind::Record { at: arguments.at }), self.heap.get(id, "prototype"));
+                self.copy_members(prototype, made, |_| false);
+                let result = self.invoke(id, self.object(made), arguments);
+                if result.objects().next().is_some() { result } else { self.object(made) }
+            }
+            Kind::Function { .. } => self.invoke(id, receiver, arguments),
+            Kind::Class { .. } => self.construct(id, arguments),
+            Kind::Instance { .. } => self.call_method(self.object(id), "__call__", arguments),
+            _ => Value::UNKNOWN,
+        }
+    }
+
+    pub(super) fn call_method(&mut self, receiver: Value<'p>, name: &'p str, arguments: Arguments<'p>) -> Value<'p> {
+        if receiver.atoms().any(|atom| matches!(atom, Atom::Text(_) | Atom::Taint(_) | Atom::Pattern(_)))
+            && receiver.atoms().all(|atom| !matches!(atom, Atom::Object(_) | Atom::Library(_)))
+        {
+            return self.text_method(receiver, name, arguments);
+        }
+        self.alternatives(receiver, |this, atom| match atom {
+            Atom::Object(id) => this.own_method(id, name, arguments),
+            Atom::Library(library) => this.library_method(library, name, arguments),
+            Atom::Text(_) | Atom::Taint(_) | Atom::Pattern(_) => this.text_method(this.one(atom), name, arguments),
+            Atom::Bound(_) | Atom::Resolver(_) => this.function_method(this.one(atom), name, arguments),
+            _ => this.unknown_method(this.one(atom), name, arguments),
+        })
+    }
+
+    fn own_method(&mut self, id: Id, name: &'p str, arguments: Arguments<'p>) -> Value<'p> {
+        let (receiver, kind) = (self.object(id), self.heap.kind(id));
+        let is_dictionary = matches!(kind, Kind::Map) || (matches!(kind, Kind::Record { .. }) && self.is_python());
+        let is_defined = !is_dictionary
+            && match kind {
+                Kind::Instance { class, .. } => !self.heap.get(id, name).or(self.inherited(class, name)).is_none(),
+                Kind::Class { .. } => !self.inherited(id, name).is_none(),
+                Kind::Module { .. } | Kind::Inlined(_) => true,
+                _ => !self.heap.get(id, name).is_none(),
+            };
+        let builtin = match kind {
+            _ if is_defined => None,
+            _ if matches!(name, "then" | "catch" | "finally") => self.promise_method(receiver, name, arguments),
+            Kind::List => self.list_method(id, name, arguments),
+            Kind::Function { .. } => Some(self.function_method(receiver, name, arguments)),
+            Kind::Instance { .. } | Kind::Class { .. } => self.model_method(id, name, arguments),
+            _ => self.dictionary_method(id, name, arguments),
+        };
+        builtin.unwrap_or_else(|| {
+            let method = self.member(receiver, name, arguments.at);
+            if method.atoms().all(|atom| matches!(atom, Atom::Null | Atom::Unknown)) {
+                return self.unknown_method(Value::UNKNOWN, name, arguments);
+            }
+            // In Python only a class binds a receiver, and reading the member has done that.
+            self.call(method, if self.is_python() { Value::NONE } else { receiver }, arguments)
+        })
+    }
+
+    fn function_method(&mut self, function: Value<'p>, name: &'p str, arguments: Arguments<'p>) -> Value<'p> {
+        let rest = Arguments { positional: arguments.positional.get(1..).unwrap_or_default(), ..arguments };
+        match name {
+            "bind" => self.one(Atom::Bound(self.keep(Bound { function, receiver: arguments.get(0), arguments: rest }))),
+            "call" => self.call(function, arguments.get(0), rest),
+            "apply" => {
+                let (items, _) = self.items(arguments.get(1));
+                self.call(function, arguments.get(0), self.arguments(&items, arguments.at))
+            }
+            "fn" | "func" => self.call(function, Value::NONE, arguments),
+            _ => self.promise_method(function, name, arguments).unwrap_or(Value::UNKNOWN),
+        }
+    }
+
+    /// A promise is kept as its value.
+    pub(super) fn promise_method(
+        &mut self,
+        value: Value<'p>,
+        name: &str,
+        arguments: Arguments<'p>,
+    ) -> Option<Value<'p>> {
+        let (callback, at) = (arguments.get(0), arguments.at);
+        Some(match name {
+            "then" if callback.is_none() => value,
+            "then" => self.call(callback, Value::NONE, self.arguments(&[value], at)),
+            "catch" | "finally" => {
+                self.perhaps(|this| this.call(callback, Value::NONE, Arguments::unknown(at)));
+                value
+            }
+            _ => return None,
+        })
+    }
+
+    /// Follows one of the package's own functions.
+    pub(super) fn invoke(&mut self, id: Id, receiver: Value<'p>, arguments: Arguments<'p>) -> Value<'p> {
+        let Kind::Function { code, scope, .. } = self.heap.kind(id) else { return Value::UNKNOWN };
+        if code.kind == FunctionKind::Interop
+            && arguments.get(0).atoms().any(|it| matches!(it, Atom::Object(_) | Atom::Library(_)))
+        {
+            return self.interop(arguments.get(0));
+        }
+        if let Some(result) = self.without_following(id, code, &arguments) {
+            return result;
+        }
+        let (started, registered) = (self.clock, self.registry.count());
+        let own = self.heap.allocate(Kind::Scope { parent: Some(scope) });
+        let language = if self.program.is_python(code.at) { Language::Python } else { Language::JavaScript };
+        let (frame, ending) = self.in_frame(
+            Frame { function: Some(id), name: code.name, ..self.frame(language, own, arguments.at) },
+            |this| {
+                this.bind_parameters(id, code, receiver, arguments);
+                this.run(code.body);
+                this.give_back(if this.is_spent() { Value::UNKNOWN } else { Value::NULL });
+            },
+        );
+        self.heap.release(own);
+        self.facts = frame.facts_at_exit.unwrap_or(frame.facts_at_entry);
+        // Only a function that plainly always throws ends its caller, so that a path that was misjudged hides no code.
+        if ending == Path::Thrown && frame.facts_at_exit.is_none() && always_throws(code) {
+            self.path = Path::Thrown;
+        }
+        let result = if code.is_generator { self.list(&frame.yielded, false) } else { frame.result };
+        let has_registered = self.registry.count() > registered;
+        let cost =
+            self.costs.entry(code.at).or_insert(Cost { calls: 0, steps: 0, has_registered, last_result: result });
+        (cost.calls, cost.steps, cost.last_result) = (cost.calls + 1, cost.steps + self.clock - started, result);
+        cost.has_registered |= has_registered;
+        result
+    }
+
+    pub(super) fn frame(&self, language: Language, first_scope: Id, called_at: At) -> Frame<'p> {
+        Frame {
+            function: None,
+            name: "",
+            called_at,
+            clock: self.clock,
+            language,
+            first_scope,
+            facts_at_entry: self.facts,
+            result: Value::NONE,
+            facts_at_exit: None,
+            yielded: Vec::new(),
+        }
+    }
+
+    /// Runs `body` in a frame, and gives the frame with the way in which its last path ended.
+    pub(super) fn in_frame(&mut self, frame: Frame<'p>, body: impl FnOnce(&mut Self)) -> (Frame<'p>, Path) {
+        let outer = std::mem::replace(&mut self.scope, frame.first_scope);
+        let exits = (std::mem::take(&mut self.breaks), std::mem::take(&mut self.continues));
+        let spare = self.frame(frame.language, frame.first_scope, frame.called_at);
+        self.frames.push(frame);
+        body(self);
+        ((self.breaks, self.continues), self.scope) = (exits, outer);
+        (self.frames.pop().unwrap_or(spare), std::mem::replace(&mut self.path, Path::Open))
+    }
+
+    /// The result of a call that is not worth following: a recursion, or costly code that has been seen already.
+    fn without_following(&mut self, id: Id, code: &'p Function<'p>, arguments: &Arguments<'p>) -> Option<Value<'p>> {
+        const COSTLY_CALL: u64 = 300;
+        const COSTLY_IN_ALL: u64 = 12_000;
+        let entries = self.frames.iter().filter(|frame| frame.function == Some(id)).count();
+        // A bundle's `require` calls itself for each module, by its number or path.
+        let is_lookup =
+            self.call.is_none() && matches!(arguments.positional, [Value([Atom::Text(_) | Atom::Number(_)])]);
+        let is_too_deep = self.frames.len() - self.modules.depth >= MAX_CALL_DEPTH;
+        let cost = self.costs.get(&code.at).copied().filter(|cost| {
+            cost.steps > COSTLY_IN_ALL && cost.steps / cost.calls > COSTLY_CALL && !cost.has_registered && !is_lookup
+        });
+        if !is_too_deep && (entries < 2 || is_lookup) && cost.is_none() {
+            return None;
+        }
+        let mut chosen = Vec::new();
+        arguments.values().for_each(|value| self.taints_within(value, &mut chosen));
+        chosen.retain(|taint| taint.origin == super::value::Origin::Argument);
+        if is_too_deep && !chosen.is_empty() {
+            self.seen.gap(format!("calls nest deeper than {MAX_CALL_DEPTH}"), arguments.at);
+        }
+        if is_too_deep || entries >= 2 {
+            let carried = chosen.iter().map(|taint| self.one(Atom::Taint(taint)));
+            return Some(self.join_all(carried.chain([Value::UNKNOWN])));
+        }
+        let has_callback = arguments.values().any(|value| self.is_function(value));
+        let result = cost.map(|cost| if self.call.is_some() { cost.last_result } else { Value::UNKNOWN });
+        result.filter(|it| chosen.is_empty() && !has_callback && it.chosen().next().is_none())
+    }
+
+    pub(super) fn is_function(&self, value: Value<'p>) -> bool {
+        self.functions(value).next().is_some()
+    }
+
+    /// The package's own functions that a value may be.
+    pub(super) fn functions(&self, value: Value<'p>) -> impl Iterator<Item = (Id, &'p Function<'p>)> {
+        let ids = value.atoms().filter_map(|mut atom| {
+            while let Atom::Bound(bound) = atom {
+                atom = bound.function.atoms().next()?;
+            }
+            if let Atom::Object(id) = atom { Some(id) } else { None }
+        });
+        ids.filter_map(|id| if let Kind::Function { code, .. } = self.heap.kind(id) { Some((id, code)) } else { None })
+    }
+
+    fn bind_parameters(&mut self, id: Id, code: &'p Function<'p>, receiver: Value<'p>, mut arguments: Arguments<'p>) {
+        let is_python = self.is_python();
+        code.hoisted.iter().for_each(|name| self.heap.set(self.scope, name, Value::NULL));
+        if is_python && !receiver.is_none() {
+            arguments.positional = self.arena.alloc_slice_copy(&[&[receiver], arguments.positional].concat());
+            self.heap.set(self.scope, "this", receiver);
+        } else if !is_python && code.kind != FunctionKind::Arrow {
+            self.heap.set(self.scope, "this", receiver.or(Value::UNKNOWN));
+        }
+        for (index, parameter) in code.parameters.iter().enumerate() {
+            let given = match parameter.kind {
+                ParameterKind::Rest => {
+                    let items = arguments.positional.get(index..).unwrap_or_default();
+                    let more = Some(arguments.more).filter(|more| !more.is_none() && items.is_empty());
+                    self.list(&[items, more.as_slice()].concat(), arguments.more.is_none())
+                }
+                ParameterKind::KeywordRest => {
+                    let is_extra = |(name, _): &(&str, _)| !code.parameters.iter().any(|it| it.name == *name);
+                    let extra: Vec<_> = arguments.keywords.iter().copied().filter(is_extra).collect();
+                    self.record(&[&extra[..], &[(SPREAD, arguments.spread)]].concat(), arguments.at)
+                }
+                ParameterKind::Positional => self.named_argument(&arguments, parameter.name).or(arguments.get(index)),
+                ParameterKind::KeywordOnly => self.named_argument(&arguments, parameter.name).or(arguments.more),
+            };
+            let is_open = given.atoms().all(|atom| matches!(atom, Atom::Unknown)) && is_python;
+            let value = match parameter.default {
+                Some(default) if is_open || !is_python => self.or_default(given, default),
+                _ => given,
+            };
+            let value = if is_open { self.supposed(id, parameter, value) } else { value };
+            self.bind(parameter.target, value.or(if is_python { Value::UNKNOWN } else { Value::NULL }));
+        }
+    }
+
+    pub(super) fn named_argument(&mut self, arguments: &Arguments<'p>, name: &'p str) -> Value<'p> {
+        let given = arguments.keyword(name);
+        if !given.is_none()
+            || arguments.spread.is_none()
+            || matches!(name, "self" | "cls")
+            || !arguments.positional.is_empty() && arguments.spread.chosen().next().is_none()
+        {
+            return given;
+        }
+        self.keyed(arguments.spread, name, arguments.at)
+    }
+
+    /// Every taint in a value, and in the objects and library calls that it holds.
+    pub(super) fn taints_within(&mut self, value: Value<'p>, found: &mut Vec<&'p Taint<'p>>) {
+        const DEEPEST: u8 = 4;
+        const MOST_VISITS: usize = 200;
+        let (mut pending, mut visits) = (vec![(value, 0)], 0);
+        while let Some((value, depth)) = pending.pop().filter(|_| visits < MOST_VISITS) {
+            found.extend(value.taints().filter(|taint| taint.view != View::Length));
+            for atom in value.atoms().filter(|_| depth < DEEPEST) {
+                let inner: Vec<Value<'p>> = match atom {
+                    Atom::Object(id) => match self.heap.kind(id) {
+                        Kind::List => self.own_items(id).0.to_vec(),
+                        Kind::Record { .. } | Kind::Map | Kind::Instance { .. } => {
+                            let hidden = [SPREAD, super::heap::ANY_KEY].map(|name| self.heap.get(id, name));
+                            self.heap.members(id).into_iter().map(|(_, value)| value).chain(hidden).collect()
+                        }
+                        _ => continue,
+                    },
+                    Atom::Library(Library { arguments: Some(arguments), name, .. })
+                        if name.starts_with(char::is_uppercase) =>
+                    {
+                        arguments.values().collect()
+                    }
+                    _ => continue,
+                };
+                visits += 1;
+                self.clock += inner.len() as u64 / 4;
+                pending.extend(inner.into_iter().map(|value| (value, depth + 1)));
+            }
+        }
+    }
+
+    /// The place of the innermost call, for what has no place of its own.
+    pub(super) fn here(&self) -> At {
+        self.frames.last().map(|frame| frame.called_at).unwrap_or_default()
+    }
+}
+
+fn always_throws(code: &Function<'_>) -> bool {
+    let is_stub = |error: &Expr<'_>| {
+        matches!(
+            error,
+            Expr::Name("NotImplementedError") | Expr::Call(Call { callee: Expr::Name("NotImplementedError"), .. })
+        )
+    };
+    matches!(code.body, [earlier @ .., Stmt::Throw(error)] if !is_stub(error) && earlier.iter().all(|it| matches!(it, Stmt::Expr(_))))
+}

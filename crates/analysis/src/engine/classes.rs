@@ -1,0 +1,322 @@
+//! Classes and their instances, and what can be supposed of a receiver that is not known.
+
+use mcpassay_model::text::listed;
+use rustc_hash::FxHashMap;
+
+use super::Machine;
+use super::heap::{Id, Kind};
+use super::value::{Arguments, Atom, GLOBAL, Library, Taint, Value, View};
+use crate::guards::Guards;
+use crate::ir::{At, Class, Parameter};
+use crate::tables::COMMON_METHODS;
+
+/// The cell of an instance that holds the call of its library base class.
+pub const BASE: &str = "<base>";
+
+#[derive(Default)]
+pub struct Classes<'p> {
+    /// The classes that define each method.
+    by_method: FxHashMap<&'p str, Vec<Id>>,
+    /// The latest instance that start-up made of each class, or of one derived from it.
+    instances: FxHashMap<Id, Id>,
+    /// The classes of which an instance is being supposed.
+    supposing: Vec<Id>,
+}
+
+impl<'p> Machine<'_, 'p> {
+    pub(super) fn define_class(&mut self, code: &'p Class<'p>) -> Value<'p> {
+        let bases: Vec<_> = code.bases.iter().map(|base| self.evaluate(*base)).collect();
+        let id =
+            self.heap.allocate(Kind::Class { code, scope: self.scope, bases: self.arena.alloc_slice_copy(&bases) });
+        let outer = std::mem::replace(&mut self.scope, id);
+        self.run(code.body);
+        self.scope = outer;
+        for (name, member) in self.heap.members(id) {
+            if self.is_function(member) {
+                self.classes.by_method.entry(name).or_default().push(id);
+            }
+        }
+        self.note_class(id);
+        self.object(id)
+    }
+
+    /// A class, then those that it derives from, each before its own bases.
+    pub(super) fn lineage(&self, class: Id) -> Vec<Id> {
+        const LONGEST: usize = 64;
+        let (mut order, mut pending, mut visits) = (Vec::new(), vec![class], 0);
+        while let Some(id) = pending.pop().filter(|_| visits < LONGEST * 4) {
+            let Kind::Class { bases, .. } = self.heap.kind(id) else { continue };
+            order.retain(|known| *known != id);
+            order.push(id);
+            pending.extend(bases.iter().rev().flat_map(|base| base.objects()));
+            visits += 1;
+        }
+        order
+    }
+
+    pub(super) fn inherited(&self, class: Id, name: &str) -> Value<'p> {
+        let own = self.heap.get(class, name);
+        if !own.is_none() {
+            return own;
+        }
+        self.lineage(class)
+            .into_iter()
+            .map(|id| self.heap.get(id, name))
+            .find(|it| !it.is_none())
+            .unwrap_or(Value::NONE)
+    }
+
+    /// The library class that a class derives from, other than those that add no behaviour.
+    pub(super) fn library_base(&self, class: Id) -> Option<&'p Library<'p>> {
+        self.library_bases(class).into_iter().find(|base| !listed("ABC Generic Protocol object str int", base.name))
+    }
+
+    fn library_bases(&self, class: Id) -> Vec<&'p Library<'p>> {
+        let bases = self.lineage(class).into_iter().flat_map(|id| match self.heap.kind(id) {
+            Kind::Class { bases, .. } => bases,
+            _ => &[],
+        });
+        bases.flat_map(|base| base.libraries()).collect()
+    }
+
+    pub(super) fn is_enum(&self, class: Id) -> bool {
+        self.library_bases(class).iter().any(|base| base.name.ends_with("Enum"))
+    }
+
+    /// The annotated or initialised fields of a class and its bases, the bases' first, each with its class's scope.
+    pub(super) fn fields(&self, class: Id) -> Vec<(&'p Parameter<'p>, Id)> {
+        let mut fields: Vec<(&'p Parameter<'p>, Id)> = Vec::new();
+        for id in self.lineage(class).into_iter().rev() {
+            let Kind::Class { code, scope, .. } = self.heap.kind(id) else { continue };
+            for field in code.fields {
+                match fields.iter_mut().find(|(known, _)| known.name == field.name) {
+                    Some(known) => *known = (field, scope),
+                    None => fields.push((field, scope)),
+                }
+            }
+        }
+        fields
+    }
+
+    /// Evaluates something as if it stood in another scope.
+    pub(super) fn within<T>(&mut self, scope: Id, at: At, body: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let (own, mut result) = (self.heap.allocate(Kind::Scope { parent: Some(scope) }), None);
+        if self.frames.len() - self.modules.depth < super::MAX_CALL_DEPTH {
+            self.in_frame(self.frame(self.program.language(at), own, at), |this| result = Some(body(this)));
+        }
+        self.heap.release(own);
+        result
+    }
+
+    pub(super) fn construct(&mut self, class: Id, arguments: Arguments<'p>) -> Value<'p> {
+        let Kind::Class { code, .. } = self.heap.kind(class) else { return Value::UNKNOWN };
+        if self.is_enum(class) {
+            return self.stamp(arguments.get(0), Guards::HARMLESS);
+        }
+        let id = self.heap.allocate(Kind::Instance { class, at: arguments.at });
+        let (instance, is_python) = (self.object(id), self.program.is_python(code.at));
+        let constructor = self.inherited(class, if is_python { "__init__" } else { "constructor" });
+        if !is_python {
+            for (field, scope) in self.fields(class) {
+                let value = self.within(scope, field.at, |this| {
+                    this.heap.set(this.scope, "this", instance);
+                    field.default.map_or(Value::NULL, |default| this.evaluate(default))
+                });
+                self.heap.set(id, field.name, value.unwrap_or(Value::UNKNOWN));
+            }
+        }
+        if constructor.is_none() {
+            self.construct_base(id, class, arguments);
+        } else {
+            self.call(constructor, instance, Arguments { form: crate::ir::CallForm::Plain, ..arguments });
+        }
+        if self.call.is_none() {
+            self.lineage(class).into_iter().for_each(|class| _ = self.classes.instances.insert(class, id));
+        }
+        self.note_object(id, arguments.at);
+        instance
+    }
+
+    /// What a class does with its arguments when it has no constructor of its own: a data class keeps them.
+    fn construct_base(&mut self, id: Id, class: Id, arguments: Arguments<'p>) {
+        let base = self.library_base(class);
+        let is_settings = base.is_some_and(|base| base.name.ends_with("Settings"));
+        let is_validating = base.is_some_and(|base| base.root.starts_with("pydantic"));
+        let fields = if self.program.is_python(arguments.at) { self.fields(class) } else { Vec::new() };
+        for (index, (field, scope)) in fields.iter().enumerate() {
+            let mut given = self.named_argument(&arguments, field.name).or(arguments.get(index));
+            if is_validating && given.chosen().next().is_some() {
+                let schema = self.field_schema(Some(class), field, *scope, 0);
+                given = self.validated(given, &schema);
+            }
+            let default = self.field_default(self.inherited(class, field.name), field.at);
+            // Settings are read from the environment.
+            let setting = if is_settings { self.setting(field.name, field.at) } else { Value::NONE };
+            let is_open = given.atoms().all(|atom| matches!(atom, Atom::Unknown));
+            let value = if is_open { self.join_all([given, default, setting]) } else { given };
+            let value = if value.is_none() { self.annotated(field, *scope) } else { value };
+            self.heap.set(id, field.name, value.or(Value::UNKNOWN));
+        }
+        if let Some(base) = base.filter(|_| fields.is_empty()) {
+            let made = self.call_library(base, arguments);
+            self.heap.set(id, BASE, made);
+        }
+        if !self.inherited(class, "__post_init__").is_none() {
+            self.call_method(self.object(id), "__post_init__", Arguments::none(arguments.at));
+        }
+    }
+
+    /// The value of `x = Field(default)` or `x = field(default_factory=…)`.
+    pub(super) fn field_default(&mut self, declared: Value<'p>, at: At) -> Value<'p> {
+        self.each(declared, |this, atom| match atom {
+            Atom::Library(Library {
+                name: "Field" | "field" | "Option" | "Argument", arguments: Some(given), ..
+            }) => {
+                let factory = given.keyword("default_factory");
+                let made =
+                    if factory.is_none() { factory } else { this.call(factory, Value::NONE, Arguments::none(at)) };
+                given.keyword("default").or(given.get(0)).or(made)
+            }
+            other => this.one(other),
+        })
+    }
+
+    /// `super.name(…)`, or the base's constructor.
+    pub(super) fn call_super(&mut self, name: &'p str, arguments: Arguments<'p>) -> Value<'p> {
+        let owner = self.frames.iter().rev().find_map(|frame| match self.heap.kind(frame.function?) {
+            Kind::Function { owner, .. } => owner,
+            _ => None,
+        });
+        let receiver = self.variable("this");
+        let (Some(owner), Some(id)) = (owner, receiver.objects().next()) else { return Value::UNKNOWN };
+        let class = if let Kind::Instance { class, .. } = self.heap.kind(id) { class } else { owner };
+        let mut later = self.lineage(class).into_iter().skip_while(|class| *class != owner).skip(1);
+        match (
+            later.find_map(|class| Some(self.heap.get(class, name)).filter(|it| !it.is_none())),
+            self.library_base(class),
+        ) {
+            (Some(method), _) => self.call(method, receiver, arguments),
+            (None, _) if matches!(name, "constructor" | "__init__") => {
+                self.construct_base(id, class, arguments);
+                Value::NULL
+            }
+            (None, Some(base)) => {
+                self.library_method(self.heap.get(id, BASE).libraries().next().unwrap_or(base), name, arguments)
+            }
+            (None, None) => Value::UNKNOWN,
+        }
+    }
+
+    /// The methods that a data model has from its library.
+    pub(super) fn model_method(&mut self, id: Id, name: &str, arguments: Arguments<'p>) -> Option<Value<'p>> {
+        match (self.heap.kind(id), name) {
+            (Kind::Instance { .. }, "model_dump" | "dict" | "model_copy" | "copy" | "_asdict") => Some(self.object(id)),
+            (Kind::Class { .. }, "model_json_schema" | "schema") => Some(self.object(id)),
+            (Kind::Class { .. }, "model_validate" | "parse_obj") => {
+                Some(self.construct(id, Arguments { spread: arguments.get(0), ..Arguments::none(arguments.at) }))
+            }
+            _ => None,
+        }
+    }
+
+    /// An instance of a class: the one that start-up made, or else one made from unknown arguments.
+    pub(super) fn instance_of(&mut self, class: Id, at: At) -> Value<'p> {
+        const DEEPEST: usize = 3;
+        if let Some(id) = self.classes.instances.get(&class) {
+            return self.object(*id);
+        }
+        if self.classes.supposing.len() >= DEEPEST || self.classes.supposing.contains(&class) || self.is_enum(class) {
+            return Value::UNKNOWN;
+        }
+        self.classes.supposing.push(class);
+        let instance = self.perhaps(|this| this.construct(class, Arguments::unknown(at)));
+        self.classes.supposing.pop();
+        instance.or(Value::UNKNOWN)
+    }
+
+    /// What a parameter that was given nothing known may be, by its annotation or by a command line's defaults.
+    pub(super) fn supposed(&mut self, function: Id, parameter: &'p Parameter<'p>, value: Value<'p>) -> Value<'p> {
+        let Kind::Function { scope, .. } = self.heap.kind(function) else { return value };
+        let declared = self.field_default(value, parameter.at);
+        if !value.is_none() && !value.atoms().any(|atom| matches!(atom, Atom::Unknown)) {
+            return declared.or(Value::UNKNOWN);
+        }
+        let is_command = !self.heap.get(function, super::library::COMMAND).is_none();
+        let option = if is_command { self.option_default(parameter.name) } else { Value::NONE };
+        let annotated = self.annotated(parameter, scope);
+        self.join_all([declared, option, annotated])
+    }
+
+    fn annotated(&mut self, parameter: &'p Parameter<'p>, scope: Id) -> Value<'p> {
+        let Some(annotation) = parameter.annotation else { return Value::NONE };
+        let kind = self.within(scope, parameter.at, |this| this.evaluate(annotation)).unwrap_or(Value::NONE);
+        let kind = self.each(kind, |this, atom| match atom {
+            Atom::Library(Library { name: "Optional" | "Annotated", arguments: Some(given), .. }) => given.get(0),
+            other => this.one(other),
+        });
+        self.each(kind, |this, atom| match atom {
+            Atom::Object(id) if matches!(this.heap.kind(id), Kind::Class { .. }) => this.instance_of(id, parameter.at),
+            Atom::Library(it)
+                if !listed("typing collections pathlib", it.root) && it.root != GLOBAL && it.name != "Context" =>
+            {
+                this.one(Atom::Library(this.keep(Library { arguments: Some(Arguments::none(parameter.at)), ..*it })))
+            }
+            _ => Value::NONE,
+        })
+    }
+
+    /// A method of a receiver that is not known: the package's own methods of that name, or else some library's.
+    pub(super) fn unknown_method(&mut self, receiver: Value<'p>, name: &'p str, arguments: Arguments<'p>) -> Value<'p> {
+        if let Some(result) = self.promise_method(receiver, name, arguments) {
+            return result;
+        }
+        let own = self.by_method_name(name, arguments, true);
+        let library = self.keep(Library { parent: Some(self.keep(Library::unnamed(""))), ..Library::unnamed(name) });
+        match own {
+            Some(result) => {
+                self.apply_sinks(library, &arguments);
+                result
+            }
+            None => self.call_library(library, arguments),
+        }
+    }
+
+    /// Calls the methods of this name in the package, if an argument is the caller's and they are few.
+    pub(super) fn by_method_name(
+        &mut self,
+        name: &'p str,
+        arguments: Arguments<'p>,
+        may_be_plain: bool,
+    ) -> Option<Value<'p>> {
+        const MOST_CANDIDATES: usize = 8;
+        let is_distinctive = name.contains('_') || name.contains(char::is_uppercase);
+        if listed(COMMON_METHODS, name) || !(may_be_plain || is_distinctive) {
+            return None;
+        }
+        let classes = self.classes.by_method.get(name)?.clone();
+        let mut taints: Vec<&Taint<'_>> = Vec::new();
+        arguments.values().for_each(|value| self.taints_within(value, &mut taints));
+        let has_chosen = taints.iter().any(|it| it.origin == super::value::Origin::Argument && it.view != View::Length);
+        let is_active = |this: &Self, class: Id| {
+            this.functions(this.heap.get(class, name))
+                .any(|(id, _)| this.frames.iter().any(|it| it.function == Some(id)))
+        };
+        let classes: Vec<Id> = classes.into_iter().filter(|class| !is_active(self, *class)).collect();
+        let is_wanted = has_chosen || (is_distinctive && classes.len() == 1 && self.call.is_some());
+        if !is_wanted || !(1..=MOST_CANDIDATES).contains(&classes.len()) {
+            return None;
+        }
+        let mut arms = Vec::new();
+        for class in classes {
+            arms.push(self.arm(|this| {
+                let instance = this.instance_of(class, arguments.at);
+                let method = this.bound(this.heap.get(class, name), instance, false);
+                this.call(method, Value::NONE, arguments)
+            }));
+        }
+        let result = self.merge(&arms);
+        // A guess must not end the path.
+        self.path = super::Path::Open;
+        Some(result.or(Value::UNKNOWN))
+    }
+}

@@ -1,0 +1,471 @@
+//! Lists, sets, dictionaries and maps.
+
+use super::Machine;
+use super::expressions::TRUTH;
+use super::heap::{ANY_KEY, ITEMS, Id, Kind};
+use super::members::SPREAD;
+use super::value::{Arguments, Atom, HOLES, MOST_ITEMS, Origin, Taint, Test, Value, View};
+use crate::ir::At;
+
+impl<'p> Machine<'_, 'p> {
+    pub(super) fn list(&mut self, items: &[Value<'p>], is_certain: bool) -> Value<'p> {
+        let id = self.heap.allocate(Kind::List);
+        self.set_items(id, items, is_certain);
+        self.object(id)
+    }
+
+    fn set_items(&mut self, id: Id, items: &[Value<'p>], is_certain: bool) {
+        self.clock += items.len() as u64 / 8;
+        let (kept, rest) = items.split_at(items.len().min(MOST_ITEMS));
+        let overflow = Some(rest).filter(|rest| !rest.is_empty()).map(|rest| self.join_all(rest.iter().copied()));
+        let items = &*self.arena.alloc_slice_copy(&[kept, overflow.as_slice()].concat());
+        self.heap.set(id, ITEMS, self.one(Atom::Items(self.keep((items, is_certain && rest.is_empty())))));
+    }
+
+    /// A list with the test of whether it has any item.
+    pub(super) fn filtered(&mut self, items: &[Value<'p>], is_certain: bool, any: Test<'p>) -> Value<'p> {
+        let (list, truth) = (
+            self.list(items, is_certain),
+            self.test(Test { falsy: any.falsy.or(Some(&[])), truthy: any.truthy.or(Some(&[])), ..any }),
+        );
+        list.objects().for_each(|id| self.heap.set(id, TRUTH, truth));
+        list
+    }
+
+    pub(super) fn own_items(&self, id: Id) -> (&'p [Value<'p>], bool) {
+        if let [Atom::Items(items)] = self.heap.get(id, ITEMS).0 { **items } else { (&[], false) }
+    }
+
+    pub(super) fn change_items(&mut self, id: Id, mut change: impl FnMut(&mut Self, Value<'p>) -> Value<'p>) {
+        let (items, is_certain) = self.own_items(id);
+        let items: Vec<_> = items.iter().map(|item| change(self, *item)).collect();
+        self.set_items(id, &items, is_certain);
+    }
+
+    pub(super) fn push(&mut self, id: Id, more: &[Value<'p>], is_certain: bool, at_front: bool) {
+        let (items, was_certain) = self.own_items(id);
+        let all = if at_front { [more, items] } else { [items, more] }.concat();
+        self.set_items(id, &all, is_certain && was_certain);
+    }
+
+    /// What iterating over a value gives, in order, and whether each item is certainly there.
+    pub(super) fn items(&mut self, value: Value<'p>) -> (Vec<Value<'p>>, bool) {
+        let (mut items, mut is_certain, mut others) = (Vec::new(), value.0.len() == 1, Vec::new());
+        let has_object = value.objects().next().is_some();
+        for atom in value.atoms() {
+            match atom {
+                Atom::Object(id) => {
+                    let (more, is_whole) = self.object_items(id);
+                    let is_known =
+                        |item: &Value<'p>, known: &[Value<'p>]| known.iter().any(|it| std::ptr::eq(it.0, item.0));
+                    let more: Vec<_> = more.into_iter().filter(|item| !is_known(item, &items)).collect();
+                    items.extend(more);
+                    is_certain &= is_whole;
+                }
+                Atom::Text(text) if text.len() <= 64 && !text.contains(HOLES) => {
+                    let characters =
+                        text.char_indices().map(|(at, c)| self.one(Atom::Text(&text[at..at + c.len_utf8()])));
+                    items.extend(characters);
+                }
+                Atom::Taint(taint) => others.push(self.tainted_item(taint, View::Piece)),
+                Atom::Null | Atom::Test(_) | Atom::Bool(_) => {}
+                Atom::Text(_) if has_object => {}
+                _ => others.push(Value::UNKNOWN),
+            }
+        }
+        self.clock += items.len() as u64 / 4;
+        items.extend((!others.is_empty()).then(|| self.join_all(others.iter().copied())));
+        (items.into_iter().map(|item| self.loaded(item, Value::UNKNOWN)).collect(), is_certain && others.is_empty())
+    }
+
+    fn object_items(&mut self, id: Id) -> (Vec<Value<'p>>, bool) {
+        let value = self.object(id);
+        let listed = match self.heap.kind(id) {
+            Kind::List => value,
+            Kind::Map => self.entries(value),
+            Kind::Record { .. } => self.keys(value),
+            Kind::Class { .. } => self.values(value),
+            _ => return (vec![Value::UNKNOWN], false),
+        };
+        listed
+            .objects()
+            .next()
+            .map(|id| self.own_items(id))
+            .map_or((Vec::new(), false), |(items, it)| (items.to_vec(), it))
+    }
+
+    fn tainted_item(&self, taint: &'p Taint<'p>, piece: View) -> Value<'p> {
+        match taint.view {
+            View::Pieces => self.taint(Taint { view: piece, ..*taint }),
+            View::Given if taint.name.is_empty() => self.taint(Taint { name: "*", shape: None, ..*taint }),
+            View::Given | View::Address | View::Piece => self.one(Atom::Taint(taint)),
+            View::Parents => self.taint(Taint { view: View::Path, ..*taint }),
+            _ => self.taint(Taint { view: View::Piece, ..*taint }),
+        }
+    }
+
+    /// The items that a loop is followed with. A long list is followed once, with all its items together.
+    pub(super) fn turns(&mut self, value: Value<'p>) -> (Vec<Value<'p>>, bool) {
+        let most = if self.call.is_some() { 96 } else { MOST_ITEMS };
+        match self.items(value) {
+            // A list that was empty at start-up may have been filled since.
+            (items, _) if items.is_empty() && self.call.is_some() => (vec![Value::UNKNOWN], false),
+            (items, _) if items.len() > most && items.iter().all(|it| it.objects().next().is_none()) => {
+                (vec![self.join_all(items)], false)
+            }
+            turns => turns,
+        }
+    }
+
+    pub(super) fn any_item(&mut self, value: Value<'p>) -> Value<'p> {
+        let (items, _) = self.items(value);
+        self.join_all(items).or(Value::UNKNOWN)
+    }
+
+    /// `value[index]`.
+    pub(super) fn item(&mut self, value: Value<'p>, index: f64) -> Value<'p> {
+        self.each(value, |this, atom| match atom {
+            Atom::Object(id) if matches!(this.heap.kind(id), Kind::List) => {
+                let (items, is_certain) = this.own_items(id);
+                let position =
+                    if index < 0.0 { items.len().checked_sub(-index as usize) } else { Some(index as usize) };
+                match position.and_then(|at| items.get(at)) {
+                    // A list keeps its first item however it has grown since.
+                    Some(item) if is_certain || (index == 0.0 && item.literal().is_some() && this.call.is_some()) => {
+                        this.loaded(*item, Value::UNKNOWN)
+                    }
+                    _ => this.any_item(this.one(atom)),
+                }
+            }
+            Atom::Object(_) => {
+                let name = this.string(&index.to_string());
+                this.member(this.one(atom), name, At::default())
+            }
+            Atom::Taint(taint) if taint.view == View::Pieces && index == 0.0 => {
+                match taint.before.trim_start().split_once(' ').filter(|_| taint.marks.is_split) {
+                    Some((first, _)) => this.one(Atom::Text(first)),
+                    None => this.tainted_item(taint, View::FirstPiece),
+                }
+            }
+            Atom::Taint(taint) if taint.view == View::Pieces => this.tainted_item(taint, View::Part),
+            Atom::Taint(taint)
+                if taint.view == View::Given && index == 0.0 && taint.shape.is_some_and(|it| it.is_text) =>
+            {
+                this.taint(Taint { view: View::FirstPiece, ..*taint })
+            }
+            Atom::Taint(taint) => this.tainted_item(taint, View::Piece),
+            Atom::Library(library) => this.subscripted(library, this.one(Atom::Number(index)), At::default()),
+            Atom::Null | Atom::Test(_) => Value::NONE,
+            _ => Value::UNKNOWN,
+        })
+    }
+
+    /// A member by a key that is not known.
+    pub(super) fn any_value(&mut self, value: Value<'p>) -> Value<'p> {
+        let is_list = value.objects().all(|id| matches!(self.heap.kind(id), Kind::List));
+        let values = if is_list { value } else { self.values(value) };
+        self.any_item(values)
+    }
+
+    pub(super) fn slice(&mut self, value: Value<'p>, from: Option<u32>) -> Value<'p> {
+        self.each(value, |this, atom| match atom {
+            Atom::Object(id) => {
+                let (items, is_certain) = this.own_items(id);
+                let from = from
+                    .filter(|from| is_certain || *from == 0 || items.first().is_some_and(|it| it.literal().is_some()));
+                this.list(items.get(from.unwrap_or(0) as usize..).unwrap_or_default(), is_certain && from.is_some())
+            }
+            Atom::Text(text) => match from.and_then(|from| text.get(from as usize..)).filter(|_| !text.contains(HOLES))
+            {
+                Some(rest) => this.one(Atom::Text(rest)),
+                None => Value::UNKNOWN,
+            },
+            Atom::Taint(_) => this.one(atom),
+            _ => Value::UNKNOWN,
+        })
+    }
+
+    pub(super) fn concatenated(&mut self, lists: &[Value<'p>]) -> Value<'p> {
+        let parts: Vec<_> = lists.iter().map(|list| self.items(*list)).collect();
+        let items: Vec<_> = parts.iter().flat_map(|(items, _)| items).copied().collect();
+        self.list(&items, parts.iter().all(|(_, is_certain)| *is_certain))
+    }
+
+    /// The keys and values of a dictionary, and whether each is certainly there.
+    fn pairs(&mut self, value: Value<'p>) -> (Vec<(Value<'p>, Value<'p>)>, bool) {
+        let (mut pairs, mut is_certain) = (Vec::new(), value.0.len() == 1);
+        for atom in value.atoms() {
+            let open = match atom {
+                Atom::Object(id) if matches!(self.heap.kind(id), Kind::List) => {
+                    pairs.push((Value::ANY_NUMBER, self.any_item(self.object(id))));
+                    continue;
+                }
+                Atom::Object(id) => {
+                    let is_class = matches!(self.heap.kind(id), Kind::Class { .. });
+                    for (name, member) in self.heap.members(id) {
+                        if !(is_class && self.is_function(member)) && name != "__esModule" {
+                            pairs.push((self.one(Atom::Text(name)), self.loaded(member, self.one(atom))));
+                        }
+                    }
+                    pairs.extend(Some((Value::UNKNOWN, self.heap.get(id, ANY_KEY))).filter(|(_, it)| !it.is_none()));
+                    is_certain &= self.heap.get(id, ANY_KEY).is_none();
+                    self.heap.get(id, SPREAD)
+                }
+                Atom::Null | Atom::Test(_) => continue,
+                other => self.one(other),
+            };
+            for atom in open.atoms().filter(|atom| !matches!(atom, Atom::Object(_))) {
+                is_certain = false;
+                match atom {
+                    Atom::Taint(taint) if taint.shape.is_some_and(|it| !it.members.is_empty()) => {
+                        for (name, _) in taint.shape.map_or(&[][..], |it| it.members) {
+                            pairs.push((self.one(Atom::Text(name)), self.argument_member(taint, name, self.here())));
+                        }
+                    }
+                    Atom::Taint(taint) => {
+                        pairs.push((self.tainted_item(taint, View::Piece), self.tainted_item(taint, View::Piece)))
+                    }
+                    _ => pairs.push((Value::UNKNOWN, Value::UNKNOWN)),
+                }
+            }
+        }
+        (pairs, is_certain)
+    }
+
+    pub(super) fn keys(&mut self, value: Value<'p>) -> Value<'p> {
+        let (pairs, is_certain) = self.pairs(value);
+        self.list(&pairs.iter().map(|(key, _)| *key).collect::<Vec<_>>(), is_certain)
+    }
+
+    pub(super) fn values(&mut self, value: Value<'p>) -> Value<'p> {
+        let (pairs, is_certain) = self.pairs(value);
+        self.list(&pairs.iter().map(|(_, value)| *value).collect::<Vec<_>>(), is_certain)
+    }
+
+    pub(super) fn entries(&mut self, value: Value<'p>) -> Value<'p> {
+        let (pairs, is_certain) = self.pairs(value);
+        let entries: Vec<_> = pairs.into_iter().map(|(key, value)| self.list(&[key, value], true)).collect();
+        self.list(&entries, is_certain)
+    }
+
+    /// A dictionary or a map from another, or from a list of pairs.
+    pub(super) fn dictionary(&mut self, kind: Kind<'p>, from: Value<'p>) -> Value<'p> {
+        let id = self.heap.allocate(kind);
+        if from.objects().any(|id| matches!(self.heap.kind(id), Kind::List)) {
+            for pair in self.items(from).0 {
+                let (key, value) = (self.item(pair, 0.0), self.item(pair, 1.0));
+                self.store(self.object(id), key, value);
+            }
+        } else {
+            self.copy_members(from, id, |_| false);
+        }
+        self.object(id)
+    }
+
+    /// Calls `callback` with each item, and gives each item with its result.
+    pub(super) fn map(&mut self, list: Value<'p>, callback: Value<'p>, at: At) -> (Vec<(Value<'p>, Value<'p>)>, bool) {
+        let ((items, is_certain), mut results) = (self.turns(list), Vec::new());
+        for item in items {
+            self.iteration(is_certain, |this| {
+                let arguments = if this.is_python() { vec![item] } else { vec![item, Value::ANY_NUMBER] };
+                results
+                    .push((item, this.call(callback, Value::NONE, this.arguments(&arguments, at)).or(Value::UNKNOWN)));
+            });
+        }
+        (results, is_certain)
+    }
+
+    /// The items that pass a callback, and the test of whether any does.
+    pub(super) fn passing(&mut self, list: Value<'p>, callback: Value<'p>, at: At) -> (Vec<Value<'p>>, bool, Test<'p>) {
+        let ((results, mut is_certain), mut any, mut kept) =
+            (self.map(list, callback, at), Test::known(false), Vec::new());
+        for (item, result) in results {
+            let test = self.truth(result);
+            any = self.any_of(any, test);
+            is_certain &= test.falsy.is_none() || test.truthy.is_none();
+            kept.extend(test.truthy.map(|facts| self.given(item, self.facts, facts)));
+        }
+        (kept, is_certain, Test { falsy: any.falsy.or(Some(&[][..]).filter(|_| !is_certain)), ..any })
+    }
+
+    pub(super) fn list_method(&mut self, id: Id, name: &str, arguments: Arguments<'p>) -> Option<Value<'p>> {
+        let (list, first, at) = (self.object(id), arguments.get(0), arguments.at);
+        Some(match name {
+            "push" | "append" | "add" | "unshift" | "appendleft" => {
+                self.push(id, arguments.positional, arguments.more.is_none(), matches!(name, "unshift" | "appendleft"));
+                list
+            }
+            "insert" | "splice" => {
+                let added = arguments.positional.get(if name == "insert" { 1 } else { 2 }..).unwrap_or_default();
+                self.push(id, added, false, matches!(first.0, [Atom::Number(0.0)]));
+                list
+            }
+            "extend" | "update" => {
+                let (items, is_certain) = self.items(first);
+                self.push(id, &items, is_certain, false);
+                Value::NULL
+            }
+            "concat" | "union" => {
+                let mut lists = vec![list];
+                for value in arguments.positional {
+                    let is_text = value.atoms().all(|it| matches!(it, Atom::Text(_)));
+                    let is_record = value.objects().any(|id| !matches!(self.heap.kind(id), Kind::List));
+                    lists.push(if is_text || is_record { self.list(&[*value], true) } else { *value });
+                }
+                self.concatenated(&lists)
+            }
+            "join" | "toString" => self.joined(list, first.or(self.one(Atom::Text(","))), at),
+            "map" | "flatMap" | "forEach" => {
+                let (results, is_certain) = self.map(list, first, at);
+                let mapped = self.list(&results.into_iter().map(|(_, result)| result).collect::<Vec<_>>(), is_certain);
+                if name == "flatMap" { self.flattened(mapped) } else { mapped }
+            }
+            "flat" => self.flattened(list),
+            "filter" => {
+                let (kept, is_certain, any) = self.passing(list, first, at);
+                self.filtered(&kept, is_certain, any)
+            }
+            "some" => {
+                let (.., any) = self.passing(list, first, at);
+                self.test(any)
+            }
+            "find" | "findLast" if !self.is_python() => {
+                let (kept, _, any) = self.passing(list, first, at);
+                let found = self.join_all(kept);
+                // Where the item found is only a text, what matters is that the search succeeded.
+                let has_objects = found.objects().next().is_some() || found.taints().next().is_some();
+                if has_objects {
+                    self.join(found, self.test(Test { truthy: None, is_null: true, ..any }))
+                } else {
+                    self.test(any)
+                }
+            }
+            "every" => {
+                let results: Vec<_> = self.map(list, first, at).0.into_iter().map(|(_, result)| result).collect();
+                self.quantified(&results, true)
+            }
+            "reduce" => {
+                let mut total = arguments.get(1).or(Value::UNKNOWN);
+                for item in self.turns(list).0 {
+                    total = self.call(first, Value::NONE, self.arguments(&[total, item], at)).or(Value::UNKNOWN);
+                }
+                total
+            }
+            "includes" | "has" => self.membership(first, list, at),
+            "indexOf" => {
+                let holds = self.membership(first, list, at);
+                self.position(holds, Value::ANY_BOOL)
+            }
+            "slice" => self.slice(list, start_of(&arguments)),
+            "at" => self.index(list, first, at),
+            "pop" | "shift" | "popleft" | "group" => {
+                self.push(id, &[], false, false);
+                self.any_item(list)
+            }
+            "entries" => self.entries(list),
+            "copy" | "toSorted" | "values" | "keys" | "difference" | "intersection" | "groups" => {
+                self.concatenated(&[list])
+            }
+            "sort" | "reverse" | "fill" | "remove" | "discard" | "delete" | "clear" => list,
+            _ => return None,
+        })
+    }
+
+    fn flattened(&mut self, list: Value<'p>) -> Value<'p> {
+        let (items, is_certain) = self.items(list);
+        let is_list = |this: &Self, item: Value<'p>| item.objects().any(|id| matches!(this.heap.kind(id), Kind::List));
+        let lists: Vec<_> =
+            items.into_iter().map(|it| if is_list(self, it) { it } else { self.list(&[it], is_certain) }).collect();
+        self.concatenated(&lists)
+    }
+
+    pub(super) fn dictionary_method(&mut self, id: Id, name: &str, arguments: Arguments<'p>) -> Option<Value<'p>> {
+        let (dictionary, key, at) = (self.object(id), arguments.get(0), arguments.at);
+        Some(match name {
+            "get" | "pop" | "setdefault" => {
+                let (found, default) =
+                    (self.index(dictionary, key, at), arguments.get(1).or(arguments.keyword("default")));
+                let is_present = key.literal().is_some_and(|key| !self.heap.get(id, key).is_none());
+                if name == "setdefault" && !is_present {
+                    self.store(dictionary, key, default);
+                    return Some(default);
+                }
+                let is_absent = |atom| matches!(atom, Atom::Null | Atom::Unknown);
+                match default {
+                    _ if is_present || default.is_none() => found,
+                    default if found.atoms().all(is_absent) => self.join(default, Value::UNKNOWN),
+                    default => self.join(found, default),
+                }
+            }
+            "set" => {
+                self.store(dictionary, key, arguments.get(1));
+                dictionary
+            }
+            "update" => {
+                self.copy_members(key, id, |_| false);
+                arguments.keywords.iter().for_each(|(name, value)| self.heap.set(id, name, *value));
+                Value::NULL
+            }
+            "has" | "hasOwnProperty" => self.membership(key, dictionary, at),
+            "keys" => self.keys(dictionary),
+            "values" => self.values(dictionary),
+            "items" | "entries" => self.entries(dictionary),
+            "copy" => self.dictionary(Kind::Record { at }, dictionary),
+            "forEach" => {
+                for (name, value) in self.pairs(dictionary).0 {
+                    self.iteration(false, |this| _ = this.call(key, Value::NONE, this.arguments(&[value, name], at)));
+                }
+                Value::NULL
+            }
+            "delete" | "clear" => Value::UNKNOWN,
+            _ => return None,
+        })
+    }
+
+    /// The methods of an argument that is a list or a dictionary.
+    pub(super) fn tainted_collection_method(
+        &mut self,
+        taint: &'p Taint<'p>,
+        name: &str,
+        arguments: Arguments<'p>,
+    ) -> Option<Value<'p>> {
+        let whole = self.one(Atom::Taint(taint));
+        let is_text = taint.shape.is_some_and(|shape| shape.is_text);
+        match (taint.view, name) {
+            (View::Given, "get" | "pop" | "setdefault") if taint.origin == Origin::Environment => {
+                let found = self.each(arguments.get(0), |this, key| match key {
+                    Atom::Text(name) if !name.contains(HOLES) => this.environment(name, arguments.at),
+                    _ => Value::UNKNOWN,
+                });
+                Some(self.join(found, arguments.get(1).or(arguments.keyword("default"))))
+            }
+            (View::Given, "get" | "pop" | "setdefault") if !arguments.positional.is_empty() => {
+                let found = self.index(whole, arguments.get(0), arguments.at);
+                Some(self.join(found, arguments.get(1)))
+            }
+            (View::Given, "items" | "entries") => Some(self.entries(whole)),
+            (View::Given, "keys") => Some(self.keys(whole)),
+            (View::Given, "values") => Some(self.values(whole)),
+            (
+                View::Given | View::Pieces | View::Address,
+                "map" | "flatMap" | "forEach" | "filter" | "some" | "every" | "find" | "reduce" | "join",
+            ) if !is_text && !(self.is_python() && matches!(name, "join" | "find")) => {
+                let item = self.tainted_item(taint, View::Piece);
+                let list = self.list(&[item], false).objects().next()?;
+                self.list_method(list, name, arguments)
+            }
+            (View::Pieces, "pop" | "at") => Some(self.last_part(taint)),
+            (View::Pieces, "shift") => Some(self.item(whole, 0.0)),
+            _ => None,
+        }
+    }
+}
+
+/// Where `slice(from)` starts, if it runs to the end.
+pub fn start_of(arguments: &Arguments<'_>) -> Option<u32> {
+    match arguments.positional {
+        [] => Some(0),
+        [Value([Atom::Number(from)])] if *from >= 0.0 => Some(*from as u32),
+        _ => None,
+    }
+}

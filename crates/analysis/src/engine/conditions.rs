@@ -1,0 +1,459 @@
+//! Tests, and what each outcome proves about the caller's text. A guard counts for what it does, never for its name.
+
+use mcpassay_model::text::listed;
+
+use super::Machine;
+use super::expressions::TRUTH;
+use super::heap::Kind;
+use super::value::{Atom, Facts, HOLE, HOLES, Origin, Taint, Test, Value, View, both, either};
+use crate::guards::{Guards, READING_WORDS, of_url_prefix};
+use crate::ir::At;
+use crate::patterns::{Anchoring, Proof, of_absent_text, prove};
+
+/// The cells of what `indexOf` gives: whether the text holds the needle, and whether it starts with it.
+const HOLDS: &str = "<holds>";
+const STARTS: &str = "<starts>";
+/// Marks the list of a pattern's match, which is null where there is none.
+const MATCH: &str = "<match>";
+
+/// What each outcome of a test proves of one text.
+type Outcomes = (Guards, Guards);
+
+impl<'p> Machine<'_, 'p> {
+    fn facts_on(&self, taint: &Taint<'p>, guards: Guards) -> Facts<'p> {
+        let is_tracked = matches!(taint.origin, Origin::Argument | Origin::Header);
+        if guards == Guards::NONE || !is_tracked { &[] } else { self.arena.alloc([(taint.name, guards)]) }
+    }
+
+    /// The test of a value, given what the outcomes prove of each taint that it may be.
+    fn proving(&mut self, value: Value<'p>, at: At, outcomes: impl Fn(&Taint<'p>) -> Outcomes) -> Value<'p> {
+        // The taints of one value are mostly parts of one text, so what is proved of each name adds up. Where one name
+        // is there twice, the two are alternatives.
+        let mut proved: Vec<(&'p Taint<'p>, Outcomes)> = Vec::new();
+        for taint in value.taints() {
+            let (mut truthy, mut falsy) = outcomes(taint);
+            match (taint.origin, taint.view) {
+                (Origin::Header, _) => (truthy, falsy) = (Guards::COMPARED, Guards::COMPARED),
+                (_, View::Host | View::Address) if taint.marks.is_looked_up => {
+                    (truthy, falsy) = (truthy | Guards::TESTED_ADDRESS, falsy | Guards::TESTED_ADDRESS)
+                }
+                _ => {}
+            }
+            self.note_weak_test(taint, truthy | falsy, at);
+            match proved.iter_mut().find(|(known, _)| known.name == taint.name) {
+                _ if taint.guards == Guards::HARMLESS => {}
+                Some((_, known)) => {
+                    let shared =
+                        |a: Guards, b: Guards| (a & b) | ((a | b) & (Guards::TESTED_ADDRESS | Guards::ROOT_PREFIX));
+                    *known = (shared(known.0, truthy), shared(known.1, falsy));
+                }
+                None => proved.push((taint, (truthy, falsy))),
+            }
+        }
+        let all = |pick: fn(Outcomes) -> Guards| {
+            Some(proved.iter().fold(&[][..], |all, (taint, it)| both(self.arena, all, self.facts_on(taint, pick(*it)))))
+        };
+        self.test(Test { truthy: all(|it| it.0), falsy: all(|it| it.1), is_null: false })
+    }
+
+    fn one_of(&self, tests: impl IntoIterator<Item = Test<'p>>) -> Test<'p> {
+        let joined = tests.into_iter().reduce(|a, b| Test {
+            truthy: either(self.arena, a.truthy, b.truthy),
+            falsy: either(self.arena, a.falsy, b.falsy),
+            is_null: false,
+        });
+        joined.filter(|test| test.truthy.or(test.falsy).is_some()).unwrap_or(Test::OPEN)
+    }
+
+    /// `a || b`.
+    pub(super) fn any_of(&self, a: Test<'p>, b: Test<'p>) -> Test<'p> {
+        let falsy = a.falsy.zip(b.falsy).map(|(a, b)| both(self.arena, a, b));
+        Test { truthy: either(self.arena, a.truthy, b.truthy), falsy, is_null: false }
+    }
+
+    /// `all(values)` or `any(values)`.
+    pub(super) fn quantified(&mut self, values: &[Value<'p>], is_all: bool) -> Value<'p> {
+        let flip = |test: Test<'p>| if is_all { test.negated() } else { test };
+        let any = values.iter().fold(Test::known(false), |any, value| self.any_of(any, flip(self.truth(*value))));
+        // The list may be empty, or lack the item that decides.
+        self.test(flip(Test { falsy: any.falsy.or(Some(&[])), truthy: any.truthy.or(Some(&[])), ..any }))
+    }
+
+    /// The test of a text's being absent or empty, in which case it can do no harm.
+    fn emptiness(&self, taint: &Taint<'p>) -> Test<'p> {
+        let is_all_of_it = (taint.is_whole() && taint.view != View::Piece)
+            || matches!(taint.view, View::Length | View::Host | View::Relative);
+        Test { truthy: Some(self.facts_on(taint, Guards::HARMLESS.when(is_all_of_it))), ..Test::OPEN }
+    }
+
+    pub(super) fn truth(&self, value: Value<'p>) -> Test<'p> {
+        let has_taint = value.chosen().next().is_some();
+        self.one_of(value.atoms().filter_map(|atom| {
+            Some(match atom {
+                Atom::Null if has_taint => return None,
+                Atom::Null => Test::known(false),
+                Atom::Bool(outcome) => Test::known(outcome),
+                Atom::Number(number) if !number.is_nan() => Test::known(number != 0.0),
+                Atom::Text("") if has_taint => return None,
+                Atom::Text(text) if text.is_empty() || text.contains(|c| !HOLES.contains(&c)) => {
+                    Test::known(!text.is_empty())
+                }
+                Atom::Test(test) => *test,
+                Atom::Taint(taint) if taint.origin == Origin::Header => {
+                    Test { truthy: Some(self.facts_on(taint, Guards::FIRST_WORD)), ..Test::OPEN }
+                }
+                Atom::Taint(taint) => self.emptiness(taint).negated(),
+                Atom::Object(id) => match (self.heap.get(id, TRUTH).0, self.heap.kind(id)) {
+                    ([Atom::Test(test)], _) => **test,
+                    (_, Kind::List | Kind::Record { .. }) if self.is_python() => Test::OPEN,
+                    _ => Test::known(true),
+                },
+                Atom::Bound(_) | Atom::Pattern(_) | Atom::Resolver(_) => Test::known(true),
+                _ => Test::OPEN,
+            })
+        }))
+    }
+
+    pub(super) fn nullness(&self, value: Value<'p>) -> Test<'p> {
+        let has_taint = value.chosen().next().is_some();
+        self.one_of(value.atoms().filter_map(|atom| {
+            Some(match atom {
+                Atom::Null if has_taint => return None,
+                Atom::Null => Test::known(true),
+                Atom::Test(test) if test.is_null || test.truthy.and(test.falsy).is_some() => test.negated(),
+                Atom::Taint(taint) => self.emptiness(taint),
+                Atom::Object(id) if !self.heap.get(id, MATCH).is_none() => self.truth(self.one(atom)).negated(),
+                Atom::Unknown | Atom::Library(_) => Test::OPEN,
+                Atom::Text(text) if text.chars().all(|c| c == HOLE) && !text.is_empty() => Test::OPEN,
+                _ => Test::known(false),
+            })
+        }))
+    }
+
+    /// What `indexOf` gives.
+    pub(super) fn position(&mut self, holds: Value<'p>, starts: Value<'p>) -> Value<'p> {
+        self.record(&[(HOLDS, holds), (STARTS, starts), (TRUTH, Value::ANY_BOOL)], At::default())
+    }
+
+    /// The test that a count or a position is above a number, where that means "not empty" or "found".
+    fn exceeds(&self, value: Value<'p>, number: f64) -> Option<Test<'p>> {
+        let is_count = |atom| matches!(atom, Atom::Test(_) | Atom::Taint(Taint { view: View::Length, .. }));
+        match value.objects().next().map(|id| self.heap.get(id, HOLDS)).filter(|it| !it.is_none()) {
+            Some(holds) => (number == -1.0).then(|| self.truth(holds)),
+            None => (number == 0.0 && value.atoms().any(is_count)).then(|| self.truth(value)),
+        }
+    }
+
+    /// `left > right`.
+    pub(super) fn ordering(&mut self, left: Value<'p>, right: Value<'p>) -> Value<'p> {
+        let test = match (left.0, right.0) {
+            (_, [Atom::Number(number)]) => self.exceeds(left, *number),
+            ([Atom::Number(number)], _) => self.exceeds(right, number - 1.0).map(Test::negated),
+            _ => None,
+        };
+        match test {
+            Some(test) => self.test(test),
+            None => self.proving(self.join(left, right), self.here(), |_| Default::default()),
+        }
+    }
+
+    pub(super) fn equality(&mut self, left: Value<'p>, right: Value<'p>, at: At) -> Value<'p> {
+        let is_constant = |value: Value<'p>| {
+            value.atoms().all(|it| matches!(it, Atom::Null | Atom::Bool(_) | Atom::Number(_) | Atom::Text(_)))
+        };
+        let has_subject = |value: Value<'p>| value.taints().any(|it| it.origin != Origin::Environment);
+        let swaps = (is_constant(left) && !is_constant(right)) || (has_subject(right) && !has_subject(left));
+        let (subject, other) = if swaps { (right, left) } else { (left, right) };
+        let test = match (subject.0, other.0) {
+            (_, [Atom::Null]) => Some(self.nullness(subject)),
+            ([Atom::Null], _) => Some(self.nullness(other)),
+            ([Atom::TypeOf(value)], [Atom::Text(kind)]) => Some(self.type_test(**value, kind)),
+            (_, [Atom::Bool(outcome)]) if subject.taints().next().is_none() => {
+                let test = self.truth(subject);
+                Some(if *outcome {
+                    Test { falsy: test.falsy.or(Some(&[])), ..test }
+                } else {
+                    Test { falsy: test.truthy.or(Some(&[])), ..test.negated() }
+                })
+            }
+            ([Atom::Number(a)], [Atom::Number(b)]) if !(a + b).is_nan() => Some(Test::known(a == b)),
+            ([Atom::Object(id)], [Atom::Number(0.0)]) if !self.heap.get(*id, STARTS).is_none() => {
+                Some(self.truth(self.heap.get(*id, STARTS)))
+            }
+            (_, [Atom::Number(number)]) => self.exceeds(subject, *number).map(Test::negated),
+            _ => folded(subject, other),
+        };
+        if let Some(test) = test {
+            return self.test(test);
+        }
+        self.offer_name(subject, other);
+        let literal = other.literal();
+        self.proving(subject, at, |taint| match other.chosen().next() {
+            // `basename(name) === name`
+            Some(twin) => ((twin.guards | taint.guards).when(twin.name == taint.name), Guards::NONE),
+            None => equal_to(taint, literal),
+        })
+    }
+
+    /// `typeof value === kind`, or Python's `isinstance`.
+    pub(super) fn type_test(&self, value: Value<'p>, kind: &str) -> Test<'p> {
+        let is_text = matches!(kind, "string" | "str");
+        let is_list = matches!(kind, "list" | "tuple" | "Array");
+        let is_plain = is_text || is_list || listed("function object dict number int float boolean bool", kind);
+        if kind == "undefined" {
+            return self.nullness(value);
+        }
+        self.one_of(value.atoms().map(|atom| match atom {
+            _ if !is_plain => Test::OPEN,
+            Atom::Text(_) => Test::known(is_text),
+            Atom::Null => Test { truthy: (kind == "object").then_some(&[]), ..Test::OPEN },
+            Atom::Bound(_) => Test::known(kind == "function"),
+            Atom::Object(id) => match self.heap.kind(id) {
+                Kind::List => Test::known(is_list || kind == "object"),
+                Kind::Function { .. } | Kind::Class { .. } => Test::known(kind == "function"),
+                Kind::Record { .. } => Test::known(matches!(kind, "object" | "dict")),
+                _ => Test::OPEN,
+            },
+            Atom::Taint(taint) if listed("number int float boolean bool", kind) => {
+                Test { truthy: Some(self.facts_on(taint, Guards::HARMLESS)), ..Test::OPEN }
+            }
+            // A text fails a test for text only by being absent.
+            Atom::Taint(taint) if taint.shape.is_some_and(|it| it.is_text) || matches!(taint.view, View::Text) => {
+                match is_text {
+                    true => self.emptiness(taint).negated(),
+                    false => Test { truthy: Some(self.facts_on(taint, Guards::HARMLESS)), ..Test::OPEN },
+                }
+            }
+            _ => Test::OPEN,
+        }))
+    }
+
+    /// `item in container`.
+    pub(super) fn membership(&mut self, item: Value<'p>, container: Value<'p>, at: At) -> Value<'p> {
+        let is_subject = |taint: &Taint<'_>| taint.origin != Origin::Environment && !taint.name.is_empty();
+        if container.taints().any(is_subject) && item.chosen().next().is_none() {
+            return self.holding(container, item, at);
+        }
+        if item.taints().any(|taint| taint.origin == Origin::ToolName) {
+            self.offer_names(container);
+        }
+        if let (Some(name), [Atom::Object(id)], true) = (item.literal(), container.0, self.is_dispatching(item)) {
+            let (members, is_certain) = match self.heap.kind(*id) {
+                Kind::List => self.items(container),
+                _ => {
+                    let keys = self.keys(container);
+                    self.items(keys)
+                }
+            };
+            let is_there = members.iter().any(|it| it.literals().any(|it| it == name));
+            if !members.is_empty() && members.iter().all(|it| it.literal().is_some()) && (is_certain || !is_there) {
+                return self.test(Test::known(is_there));
+            }
+        }
+        let first = container.objects().next().and_then(|id| self.own_items(id).0.first()?.literal());
+        self.proving(item, at, |taint| {
+            let (truthy, falsy) = equal_to(taint, first.filter(|_| taint.view == View::FirstPiece));
+            (truthy, falsy | Guards::DENY_LIST)
+        })
+    }
+
+    /// `text.includes(needle)`.
+    pub(super) fn holding(&mut self, text: Value<'p>, needle: Value<'p>, at: At) -> Value<'p> {
+        if let (Some(text), Some(needle)) = (text.literal(), needle.literal()) {
+            return self.test(Test::known(text.contains(needle)));
+        }
+        let needle = needle.literal();
+        let names_host = needle.is_some_and(|it| it.trim_matches('.').contains('.') && !it.contains(' '));
+        self.proving(text, at, |taint| match taint.view {
+            View::Parents => (contained(taint), Guards::NONE),
+            View::Relative => (Guards::NONE, Guards::CONTAINED.when(needle == Some(".."))),
+            View::Host => (Guards::URL_TEXT, Guards::HOST_DENY_LIST),
+            _ if taint.is_whole() => {
+                let absent = needle.map_or(Guards::NONE, |it| of_absent_text(it, true));
+                // Resolving has removed every `..`, wherever it led.
+                let absent = absent.minus(
+                    Guards::NO_CLIMBING
+                        .when(taint.marks.is_normalized && (taint.marks.drops_root || !taint.before.is_empty())),
+                );
+                (Guards::URL_TEXT.when(names_host), absent | Guards::DENY_LIST)
+            }
+            _ => Default::default(),
+        })
+    }
+
+    /// `text.startsWith(prefix)`, where the prefix may be a tuple of several.
+    pub(super) fn starting(&mut self, text: Value<'p>, prefix: Value<'p>, at: At) -> Value<'p> {
+        if prefix.objects().next().is_some() {
+            let tests: Vec<_> = self
+                .items(prefix)
+                .0
+                .into_iter()
+                .map(|it| {
+                    self.starting(
+                        text,
+                        self.join_all(it.atoms().filter(|it| !matches!(it, Atom::Object(_))).map(|it| self.one(it))),
+                        at,
+                    )
+                })
+                .collect();
+            return self.quantified(&tests, false);
+        }
+        if let (Some(text), Some(prefix)) = (text.literal(), prefix.literal()) {
+            return self.test(Test::known(text.starts_with(prefix)));
+        }
+        if prefix.chosen().next().is_some() {
+            return Value::ANY_BOOL;
+        }
+        // A root is often given its separator only where it lacks one.
+        let spellings = self.spellings(prefix);
+        let prefix =
+            spellings.iter().find(|it| it.ends_with(['/', '\\'])).or(spellings.first()).copied().unwrap_or("\0");
+        self.proving(text, at, |taint| with_prefix(taint, prefix))
+    }
+
+    pub(super) fn ending(&mut self, text: Value<'p>, suffix: Value<'p>, at: At) -> Value<'p> {
+        let suffix = if suffix.objects().next().is_some() { self.any_item(suffix) } else { suffix };
+        let is_label = self.spellings(suffix).iter().all(|it| it.starts_with('.'));
+        let proof = if is_label { Guards::KNOWN_HOST } else { Guards::URL_TEXT };
+        self.proving(text, at, |taint| {
+            if taint.view == View::Host { (proof, Guards::HOST_DENY_LIST) } else { Default::default() }
+        })
+    }
+
+    /// A test whose truth proves `guards` of a whole text.
+    pub(super) fn asserting(&mut self, text: Value<'p>, guards: Guards, at: At) -> Value<'p> {
+        self.proving(text, at, |taint| (guards.when(taint.is_whole()), Guards::NONE))
+    }
+
+    pub(super) fn is_absolute(&mut self, path: Value<'p>, at: At) -> Value<'p> {
+        self.proving(path, at, |taint| (Guards::NONE, Guards::NOT_ABSOLUTE.when(taint.is_whole())))
+    }
+
+    /// `path.is_relative_to(root)`.
+    pub(super) fn is_inside(&mut self, path: Value<'p>, at: At) -> Value<'p> {
+        self.proving(path, at, |taint| (contained(taint), Guards::NONE))
+    }
+
+    /// `address.is_private`, and its like.
+    pub(super) fn address_test(&mut self, taint: &'p Taint<'p>, at: At) -> Value<'p> {
+        self.proving(self.one(Atom::Taint(taint)), at, |_| (Guards::HOST_DENY_LIST, Guards::HOST_DENY_LIST))
+    }
+
+    pub(super) fn proof(&mut self, pattern: Value<'p>, anchoring: Anchoring) -> Option<Proof> {
+        let (source, anchoring) = pattern.atoms().find_map(|atom| match atom {
+            Atom::Pattern(it) if it.is_multiline && anchoring != Anchoring::Whole => {
+                Some((it.source, Anchoring::Lines))
+            }
+            Atom::Pattern(it) => Some((it.source, anchoring)),
+            Atom::Text(source) => Some((source, anchoring)),
+            _ => None,
+        })?;
+        Some(*self.proofs.entry((source, anchoring)).or_insert_with(|| prove(source, anchoring)))
+    }
+
+    /// Whether a pattern matches.
+    pub(super) fn matching(&mut self, text: Value<'p>, pattern: Value<'p>, anchoring: Anchoring, at: At) -> Value<'p> {
+        if text.taints().all(|taint| taint.origin == Origin::Environment) {
+            return Value::ANY_BOOL;
+        }
+        let Proof { matched, unmatched, .. } = self.proof(pattern, anchoring).unwrap_or_default();
+        self.proving(text, at, |taint| match taint.view {
+            View::Host => (Guards::KNOWN_HOST.when(matched.excludes("/;")), Guards::HOST_DENY_LIST),
+            View::Relative => (Guards::NONE, Guards::CONTAINED.when(unmatched.has(Guards::NO_CLIMBING))),
+            View::Piece => (
+                matched | Guards::NO_DASHED_WORD.when(matched.has(Guards::NO_LEADING_DASH)),
+                unmatched | Guards::NO_DASHED_WORD.when(unmatched.has(Guards::NO_LEADING_DASH)),
+            ),
+            _ if taint.is_whole() => (matched, unmatched),
+            _ => Default::default(),
+        })
+    }
+
+    /// A pattern's match: a list of the parts found, which is null where there are none.
+    pub(super) fn matched(&mut self, text: Value<'p>, pattern: Value<'p>, anchoring: Anchoring, at: At) -> Value<'p> {
+        let test = self.matching(text, pattern, anchoring, at);
+        let has_taint = text.chosen().next().is_some();
+        let inside = Some(pattern)
+            .filter(|_| has_taint)
+            .and_then(|it| self.proof(it, anchoring))
+            .map_or(Guards::NONE, |it| it.inside);
+        let parts = self.each(text, |this, atom| match atom {
+            Atom::Taint(it) => {
+                this.taint(Taint { view: View::Part, before: "", after: "", guards: it.guards | inside, ..*it })
+            }
+            _ => Value::UNKNOWN,
+        });
+        let list = self.list(&[parts], false);
+        for id in list.objects() {
+            self.heap.set(id, TRUTH, test);
+            self.heap.set(id, MATCH, Value::NULL);
+        }
+        list
+    }
+}
+
+/// The outcome of comparing two values that are known texts.
+fn folded<'p>(a: Value<'p>, b: Value<'p>) -> Option<Test<'p>> {
+    let is_known = |value: Value<'p>| {
+        value.atoms().all(|it| matches!(it, Atom::Text(text) if !text.contains(HOLES)) || matches!(it, Atom::Null))
+    };
+    if !is_known(a) || !is_known(b) || a.texts().next().is_none() || b.texts().next().is_none() {
+        return None;
+    }
+    match a.texts().any(|text| b.texts().any(|other| other == text)) {
+        true => (a.0.len() + b.0.len() == 2).then(|| Test::known(true)),
+        false => Some(Test::known(false)),
+    }
+}
+
+fn contained(path: &Taint<'_>) -> Guards {
+    if path.marks.is_normalized { Guards::CONTAINED } else { Guards::ROOT_PREFIX }
+}
+
+fn first_word(word: &str) -> Guards {
+    let word = word.trim().to_ascii_lowercase();
+    Guards::FIRST_WORD | Guards::NO_LEADING_DASH | Guards::READING_WORD.when(listed(READING_WORDS, &word))
+}
+
+/// What follows from a text's being, or not being, one of the server's own values.
+fn equal_to(taint: &Taint<'_>, literal: Option<&str>) -> Outcomes {
+    match (taint.view, literal) {
+        (View::Host, _) => (Guards::KNOWN_HOST, Guards::HOST_DENY_LIST),
+        (View::FirstPiece, Some("-")) => (Guards::NONE, Guards::NO_LEADING_DASH),
+        (View::FirstPiece, _) => (first_word(literal.unwrap_or_default()), Guards::NONE),
+        (View::CommonRoot | View::Parents, _) => (contained(taint), Guards::NONE),
+        (View::Relative, Some("" | ".")) => (Guards::CONTAINED, Guards::NONE),
+        (View::Piece, Some("..")) => (Guards::NONE, Guards::NO_CLIMBING),
+        _ => (Guards::HARMLESS.when(taint.is_whole()), Guards::NONE),
+    }
+}
+
+/// What follows from a text's starting, or not starting, with a prefix.
+fn with_prefix(taint: &Taint<'_>, prefix: &str) -> Outcomes {
+    let refused = |guards| (Guards::NONE, guards);
+    let is_at_start = taint.before.is_empty();
+    let is_word = prefix.starts_with(|c: char| c.is_ascii_alphabetic()) && !prefix.contains(['/', ':', '\\']);
+    match (taint.view, prefix) {
+        (View::Relative, _) => refused(Guards::CONTAINED.when(prefix.starts_with(".."))),
+        (View::Host, _) => (Guards::URL_TEXT, Guards::HOST_DENY_LIST),
+        (View::Piece, "-") => refused(Guards::NO_LEADING_DASH | Guards::NO_DASHED_WORD),
+        (View::FirstPiece, "-") => refused(Guards::NO_LEADING_DASH),
+        _ if !taint.is_whole() => Default::default(),
+        (_, "-") => refused(Guards::NO_LEADING_DASH.when(is_at_start)),
+        (_, ".." | "../") => refused(Guards::NO_CLIMBING.when(taint.marks.is_normalized && is_at_start)),
+        // A resolved path is always absolute, so this is the test for a root that is `/` itself.
+        (_, "/") => (
+            Guards::CONTAINED.when(taint.marks.is_normalized && taint.marks.drops_root),
+            Guards::NOT_ABSOLUTE.when(is_at_start),
+        ),
+        _ if prefix.contains("://") => {
+            (of_url_prefix(prefix).unwrap_or_default() | Guards::NO_LEADING_DASH, Guards::NONE)
+        }
+        _ if is_word && !prefix.starts_with("http") => (first_word(prefix).when(is_at_start), Guards::DENY_LIST),
+        _ if !prefix.contains(HOLE) && !prefix.starts_with('/') => refused(Guards::DENY_LIST),
+        _ if prefix.ends_with(['/', '\\']) => {
+            (contained(taint) | Guards::KNOWN_HOST | Guards::NO_LEADING_DASH, Guards::DENY_LIST)
+        }
+        _ => (Guards::ROOT_PREFIX | Guards::URL_TEXT | Guards::FIRST_WORD, Guards::DENY_LIST),
+    }
+}

@@ -1,0 +1,160 @@
+//! From what was registered to the entries of a listing.
+
+use serde_json::{Value as Json, json};
+
+use super::Machine;
+use super::calls::WRAPPED;
+use super::heap::{Id, Kind};
+use super::observed::{Declaration, Offering};
+use super::registry::{Registration, RequestHandler};
+use super::schemas::{object_of, without_notes};
+use super::value::{Arguments, Atom, HOLES, Value};
+use crate::ir::{At, Expr, Function, Parameter, ParameterKind};
+use crate::surroundings::shown;
+
+/// A registration with its names and its schema worked out.
+pub struct Entry<'p> {
+    pub registration: Registration<'p>,
+    /// Empty where the name is made at run time.
+    pub names: Vec<String>,
+    pub schema: Json,
+    pub definition: Json,
+}
+
+impl<'p> Machine<'_, 'p> {
+    /// The function inside a Python handler's decorators.
+    pub(super) fn innermost(&self, handler: Value<'p>) -> Option<(Id, &'p Function<'p>)> {
+        let inner = |(id, _): &(Id, _)| self.functions(self.heap.get(*id, WRAPPED)).next();
+        std::iter::successors(self.functions(handler).next(), inner).take(16).last()
+    }
+
+    /// The parameters of a Python handler that the caller fills, each with its schema.
+    pub(super) fn signature(&mut self, handler: Value<'p>) -> Option<Vec<(&'p Parameter<'p>, Json)>> {
+        let (id, code) = self.innermost(handler).filter(|(_, code)| self.program.is_python(code.at))?;
+        let Kind::Function { scope, .. } = self.heap.kind(id) else { return None };
+        let mut parameters = Vec::new();
+        for parameter in code
+            .parameters
+            .iter()
+            .filter(|it| matches!(it.kind, ParameterKind::Positional | ParameterKind::KeywordOnly))
+        {
+            let is_injected = parameter.annotation.is_some_and(|it| mentions(it, "Context"))
+                || parameter.default.is_some_and(|it| mentions(it, "Depends") || mentions(it, "CurrentContext"))
+                || matches!(parameter.name, "self" | "cls" | "ctx");
+            if !is_injected {
+                parameters.push((parameter, self.field_schema(None, parameter, scope, 0)));
+            }
+        }
+        Some(parameters)
+    }
+
+    pub(super) fn entry(&mut self, registration: Registration<'p>) -> Entry<'p> {
+        let at = registration.at;
+        let signature =
+            Some(registration.handler).filter(|_| registration.schema.is_none()).and_then(|it| self.signature(it));
+        let schema = match signature {
+            Some(parameters) => object_of(parameters.into_iter().map(|(it, schema)| (it.name, schema)).collect()),
+            None if registration.schema.is_given() => {
+                self.within(self.scope, at, |this| this.schema(registration.schema, 0)).unwrap_or_default()
+            }
+            None => object_of(Vec::new()),
+        };
+        let mut definition = json!({"name": ""});
+        let title = self.part(registration.extras, "title");
+        definition["title"] = self.json(title, 0);
+        definition["description"] = match self.described_by(registration.description, at) {
+            Json::String(text) if self.program.is_python(at) => dedented(&text).into(),
+            other => other,
+        };
+        definition["uri"] = self.json(registration.uri, 0);
+        if registration.kind == Offering::Tool {
+            definition["inputSchema"] = schema.clone();
+            if registration.schema.is_given() && schema.as_object().is_none_or(|it| it.is_empty()) {
+                self.seen.text_gaps.insert(("a schema is made at run time".into(), at));
+            }
+        } else {
+            let arguments = self.part(registration.extras, "arguments");
+            definition["arguments"] =
+                Some(self.json(arguments, 0)).filter(Json::is_array).unwrap_or_else(|| schema["properties"].clone());
+        }
+        let annotations = self.part(registration.extras, "annotations");
+        definition["annotations"] = self.json(annotations, 0);
+        let prefix = self.prefix_of(registration.server);
+        // Of a name with a prefix that is set at run time, the bare name is the one without the setting.
+        let name = self.loaded(registration.name, Value::UNKNOWN);
+        let names = name.literals().map(|name| format!("{prefix}{name}")).collect();
+        Entry { registration, names, schema, definition: without_notes(definition) }
+    }
+
+    fn prefix_of(&self, server: Option<At>) -> String {
+        let mount = |server: Option<At>| self.registry.mounts.iter().find(|(mounted, ..)| Some(*mounted) == server);
+        let mounts = std::iter::successors(mount(server), |(.., parent)| mount(*parent)).take(8);
+        mounts.filter(|it| !it.1.is_empty()).fold(String::new(), |inner, (_, prefix, _)| format!("{prefix}_{inner}"))
+    }
+
+    /// Lists an entry under each of its names, or notes that it has none.
+    pub(super) fn declare(&mut self, entry: &Entry<'p>) {
+        let Registration { kind, name, at, .. } = entry.registration;
+        if entry.names.is_empty() && kind == Offering::Tool {
+            let known =
+                name.texts().find(|it| it.contains(|c| !HOLES.contains(&c))).map(|it| format!(" (`{}`)", shown(it)));
+            self.seen.tool_gaps.insert((format!("a tool's name is made at run time{}", known.unwrap_or_default()), at));
+        }
+        for name in &entry.names {
+            let mut definition = entry.definition.clone();
+            definition["name"] = name.as_str().into();
+            if !self
+                .seen
+                .declarations
+                .iter()
+                .any(|it| it.kind == kind && it.name == *name && it.definition == definition)
+            {
+                self.seen.declarations.push(Declaration { kind, name: name.clone(), definition, at });
+            }
+        }
+    }
+
+    /// The entries that a low-level handler lists.
+    pub(super) fn listed_by(&mut self, lister: RequestHandler<'p>, kind: Offering) -> Vec<Entry<'p>> {
+        let result = self.call(lister.handler, Value::NONE, Arguments::unknown(lister.at));
+        self.path = super::Path::Open;
+        let lists = self.each(result, |this, atom| match atom {
+            Atom::Object(id) if matches!(this.heap.kind(id), Kind::List) => this.one(atom),
+            Atom::Null | Atom::Test(_) => Value::NONE,
+            other => this.part(this.one(other), "tools prompts resources").or(Value::UNKNOWN),
+        });
+        let (mut entries, mut is_open) = (Vec::new(), lists.is_none());
+        let items = self.items(lists).0;
+        for atom in items.iter().flat_map(|item| item.atoms()) {
+            match atom {
+                Atom::Object(_) | Atom::Library(_) => {
+                    let registration = self.registration_of(kind, self.one(atom), lister.at);
+                    entries.push(self.entry(Registration { handler: Value::NONE, ..registration }));
+                }
+                Atom::Null | Atom::Test(_) | Atom::Bool(_) => {}
+                _ => is_open = true,
+            }
+        }
+        if kind == Offering::Tool && (is_open || entries.is_empty()) {
+            self.seen.tool_gaps.insert(("the list of tools is made at run time".into(), lister.at));
+        }
+        entries
+    }
+}
+
+fn mentions(expression: Expr<'_>, name: &str) -> bool {
+    match expression {
+        Expr::Name(it) | Expr::Text(it) => it.starts_with(name),
+        Expr::Member(it) => it.name == name,
+        Expr::Binary(it) => mentions(it.left, name) || (matches!(it.right, Expr::Name(_)) && mentions(it.right, name)),
+        Expr::Call(it) => mentions(it.callee, name),
+        _ => false,
+    }
+}
+
+/// A docstring without the indentation of its function.
+fn dedented(text: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let least = text.lines().skip(1).filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+    text.lines().map(|line| &line[least.min(indent(line))..]).collect::<Vec<_>>().join("\n").trim().to_owned()
+}

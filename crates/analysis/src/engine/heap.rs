@@ -1,0 +1,172 @@
+//! Objects and scopes. Writes can be undone, which lets each arm of a branch start from the same state.
+
+use rustc_hash::FxHashMap;
+
+use super::value::{Library, Value};
+use crate::ir::{At, Class, Function};
+
+pub type Id = u32;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind<'p> {
+    Scope {
+        parent: Option<Id>,
+    },
+    /// A Python module, whose variables are its members. A package has the folder of its submodules.
+    Module {
+        folder: Option<&'p str>,
+    },
+    /// A JavaScript object or a Python dictionary.
+    Record {
+        at: At,
+    },
+    /// JavaScript's `Map`.
+    Map,
+    List,
+    Function {
+        code: &'p Function<'p>,
+        scope: Id,
+        owner: Option<Id>,
+    },
+    /// While its body runs it is also a scope.
+    Class {
+        code: &'p Class<'p>,
+        scope: Id,
+        bases: &'p [Value<'p>],
+    },
+    Instance {
+        class: Id,
+        at: At,
+    },
+    /// A library that a bundler copied in.
+    Inlined(&'p Library<'p>),
+}
+
+/// The cell of a list's items.
+pub const ITEMS: &str = "<items>";
+/// The cell of whatever was stored under a key that is not known.
+pub const ANY_KEY: &str = "<any>";
+
+struct Object<'p> {
+    kind: Kind<'p>,
+    cells: Vec<(&'p str, Value<'p>)>,
+    /// Kept only for an object with many cells.
+    index: Option<Box<FxHashMap<&'p str, usize>>>,
+}
+
+impl Object<'_> {
+    fn position(&self, name: &str) -> Option<usize> {
+        match &self.index {
+            Some(index) => index.get(name).copied(),
+            None => self.cells.iter().position(|(known, _)| *known == name),
+        }
+    }
+}
+
+/// A cell, by its object and its position there.
+pub type Cell = (Id, u32);
+
+#[derive(Default)]
+pub struct Heap<'p> {
+    objects: Vec<Object<'p>>,
+    /// Each write to an object that is older than the current arm, with the value that it replaced.
+    trail: Vec<(Cell, Value<'p>)>,
+    /// The first object of the current arm.
+    first_new: Id,
+}
+
+#[derive(Clone, Copy)]
+pub struct Mark {
+    trail: usize,
+    first_new: Id,
+}
+
+impl<'p> Heap<'p> {
+    pub fn allocate(&mut self, kind: Kind<'p>) -> Id {
+        self.objects.push(Object { kind, cells: Vec::new(), index: None });
+        self.objects.len() as Id - 1
+    }
+
+    pub fn len(&self) -> usize {
+        self.objects.len()
+    }
+
+    /// Frees a scope in which nothing was made, so that nothing can refer to it.
+    pub fn release(&mut self, scope: Id) {
+        if scope as usize + 1 == self.objects.len() && scope >= self.first_new {
+            self.objects.pop();
+        }
+    }
+
+    pub fn kind(&self, id: Id) -> Kind<'p> {
+        self.objects.get(id as usize).map_or(Kind::Map, |object| object.kind)
+    }
+
+    pub fn set_kind(&mut self, id: Id, kind: Kind<'p>) {
+        if let Some(object) = self.objects.get_mut(id as usize) {
+            object.kind = kind;
+        }
+    }
+
+    pub fn get(&self, id: Id, name: &str) -> Value<'p> {
+        let object = self.objects.get(id as usize);
+        object.and_then(|object| Some(object.cells[object.position(name)?].1)).unwrap_or(Value::NONE)
+    }
+
+    /// The members that the program itself named, in order.
+    pub fn members(&self, id: Id) -> Vec<(&'p str, Value<'p>)> {
+        let cells = self.objects.get(id as usize).map_or(&[][..], |object| &object.cells);
+        cells.iter().copied().filter(|(name, value)| !value.is_none() && !name.starts_with('<')).collect()
+    }
+
+    pub fn set(&mut self, id: Id, name: &'p str, value: Value<'p>) {
+        const LONGEST_SEARCH: usize = 16;
+        let Some(object) = self.objects.get_mut(id as usize) else { return };
+        let position = object.position(name).unwrap_or_else(|| {
+            object.cells.push((name, Value::NONE));
+            match &mut object.index {
+                Some(index) => _ = index.insert(name, object.cells.len() - 1),
+                None if object.cells.len() > LONGEST_SEARCH => {
+                    object.index = Some(Box::new(object.cells.iter().map(|(name, _)| *name).zip(0..).collect()))
+                }
+                None => {}
+            }
+            object.cells.len() - 1
+        });
+        self.write((id, position as u32), value);
+    }
+
+    pub fn read(&self, (id, position): Cell) -> Value<'p> {
+        self.objects.get(id as usize).and_then(|it| it.cells.get(position as usize)).map_or(Value::NONE, |it| it.1)
+    }
+
+    pub fn write(&mut self, cell: Cell, value: Value<'p>) {
+        let earlier = self.replace(cell, value);
+        if cell.0 < self.first_new {
+            self.trail.push((cell, earlier));
+        }
+    }
+
+    fn replace(&mut self, (id, position): Cell, value: Value<'p>) -> Value<'p> {
+        let slot = self.objects.get_mut(id as usize).and_then(|it| it.cells.get_mut(position as usize));
+        slot.map_or(Value::NONE, |slot| std::mem::replace(&mut slot.1, value))
+    }
+
+    pub fn mark(&mut self) -> Mark {
+        Mark { trail: self.trail.len(), first_new: std::mem::replace(&mut self.first_new, self.objects.len() as Id) }
+    }
+
+    /// Undoes the writes since a mark, and gives the last value of each cell, in the order of the cells.
+    pub fn undo(&mut self, mark: Mark) -> Vec<(Cell, Value<'p>)> {
+        let mut writes = Vec::new();
+        while self.trail.len() > mark.trail
+            && let Some((cell, earlier)) = self.trail.pop()
+        {
+            writes.push((cell, self.replace(cell, earlier)));
+        }
+        writes.sort_by_key(|(cell, _)| *cell);
+        writes.dedup_by_key(|(cell, _)| *cell);
+        self.first_new = mark.first_new;
+        writes
+    }
+}

@@ -1,0 +1,371 @@
+//! Everything that the package does not define: its modules, members and calls.
+
+use mcpassay_model::text::listed;
+
+use super::Machine;
+use super::calls::WRAPPED;
+use super::heap::Kind;
+use super::text::Joining;
+use super::value::{Arguments, Atom, GLOBAL, HOLES, Library, Marks, Origin, Taint, Value, View};
+use crate::guards::Guards;
+use crate::ir::{At, CallForm};
+use crate::package::package_of;
+use crate::tables::OPTION_PARSERS;
+use crate::tables::carriers::{self, Effect};
+
+/// Marks a function that a command-line library calls with its options.
+pub const COMMAND: &str = "<command>";
+/// The longest chain of members and calls that is remembered.
+const LONGEST_CHAIN: u8 = 40;
+
+impl<'p> Library<'p> {
+    pub fn unnamed(name: &'p str) -> Self {
+        Self { root: "", name, parent: None, arguments: None, depth: 0 }
+    }
+
+    fn below(&'p self, name: &'p str) -> Self {
+        let parent = Some(self).filter(|_| self.depth < LONGEST_CHAIN);
+        Self { root: self.root, name, parent, arguments: None, depth: parent.map_or(0, |it| it.depth + 1) }
+    }
+
+    /// The name of what it is a member of, as `JSON` in `JSON.parse`.
+    pub fn owner(&self) -> &'p str {
+        self.parent.map_or("", |parent| parent.name)
+    }
+
+    /// How a report names it.
+    pub fn label(&self) -> String {
+        match self.root {
+            "" | GLOBAL => self.name.to_owned(),
+            root if root == self.name || self.name.is_empty() => root.to_owned(),
+            root => format!("{root}.{}", self.name),
+        }
+    }
+}
+
+impl<'p> Machine<'_, 'p> {
+    pub(super) fn library_value(&self, root: &'p str, name: &'p str, parent: Option<&'p Library<'p>>) -> Value<'p> {
+        self.one(Atom::Library(self.keep(Library { root, parent, ..Library::unnamed(name) })))
+    }
+
+    pub(super) fn library_module(&mut self, name: &'p str) -> Value<'p> {
+        if !self.is_python() {
+            let root = match package_of(name.trim_start_matches("node:").trim_start_matches("npm:")) {
+                "process" | "buffer" | "console" | "timers" => GLOBAL,
+                root => root,
+            };
+            return self.library_value(
+                root,
+                if root == GLOBAL { name.trim_start_matches("node:") } else { root },
+                None,
+            );
+        }
+        let root = name.split('.').next().unwrap_or_default();
+        name.split('.').fold(Value::NONE, |module, part| self.library_value(root, part, module.libraries().next()))
+    }
+
+    pub(super) fn library_member(&mut self, library: &'p Library<'p>, name: &'p str, at: At) -> Value<'p> {
+        match (library.root, library.name, name) {
+            (_, _, "default") if library.arguments.is_none() && library.parent.is_none() => {
+                return self.one(Atom::Library(library));
+            }
+            (GLOBAL, "process" | "Deno" | "Bun", "env") | ("os", "os", "environ") => {
+                return self.taint(Taint::new(Origin::Environment, "*"));
+            }
+            (GLOBAL, "globalThis" | "global" | "window", _) if library.parent.is_none() => {
+                return self.library_value(GLOBAL, name, None);
+            }
+            ("path" | "os", _, "sep") => return self.one(Atom::Text("/")),
+            ("typing" | "typing_extensions", _, "TYPE_CHECKING") => return Value::UNKNOWN,
+            _ => {}
+        }
+        // A library's record keeps what it was made from, as `Tool(name=…).name`.
+        if let Some(arguments) = library.arguments.filter(|_| library.name.starts_with(char::is_uppercase)) {
+            let given = arguments.keyword(name);
+            if !given.is_none() {
+                return given;
+            }
+            if library.name == "TypeAdapter"
+                || !arguments.spread.is_none() && arguments.spread.chosen().next().is_some()
+            {
+                return self.keyed(arguments.spread, name, at);
+            }
+        }
+        let member = self.one(Atom::Library(self.keep(library.below(name))));
+        if listed(OPTION_PARSERS, library.root) { self.join(member, self.option_default(name)) } else { member }
+    }
+
+    /// `library[key]`, which in Python is also how a type takes parameters.
+    pub(super) fn subscripted(&mut self, library: &'p Library<'p>, key: Value<'p>, at: At) -> Value<'p> {
+        if library.arguments.is_some() || !self.is_python() {
+            return self.one(Atom::Library(self.keep(library.below(""))));
+        }
+        let is_tuple = key.objects().any(|id| matches!(self.heap.kind(id), Kind::List));
+        let parameters = if is_tuple { self.items(key).0 } else { vec![key] };
+        self.one(Atom::Library(self.keep(Library { arguments: Some(self.arguments(&parameters, at)), ..*library })))
+    }
+
+    pub(super) fn environment(&mut self, name: &'p str, at: At) -> Value<'p> {
+        self.seen.variables.entry(name).or_insert(at);
+        self.taint(Taint { view: View::Text, ..Taint::new(Origin::Environment, name) })
+    }
+
+    /// A field of a settings class, which its library reads from the environment.
+    pub(super) fn setting(&mut self, field: &'p str, at: At) -> Value<'p> {
+        let name = self.string(&field.to_uppercase());
+        self.environment(name, at)
+    }
+
+    /// The default that the command line gives the option of this name.
+    pub(super) fn option_default(&self, name: &str) -> Value<'p> {
+        self.start.options.get(&option_key(name)).copied().unwrap_or(Value::NONE)
+    }
+
+    /// Notes `--name` and its default from argparse's, click's, commander's or yargs' way of declaring it.
+    fn declare_option(&mut self, library: &Library<'p>, arguments: &Arguments<'p>) {
+        let flags = arguments.positional.iter().filter_map(|it| it.literal()).flat_map(|it| it.split([' ', ',']));
+        let flag =
+            flags.clone().find(|it| it.starts_with("--")).or(flags.clone().next().filter(|_| library.root == "yargs"));
+        let default = self.option(arguments, "default");
+        let default = if library.root == "commander" {
+            arguments.positional.get(2..).and_then(<[_]>::last).copied().unwrap_or(default)
+        } else {
+            default
+        };
+        if let (Some(flag), false) = (flag, default.is_none()) {
+            let known = self.option_default(flag);
+            self.start.options.insert(option_key(flag), self.join(known, default));
+        }
+    }
+
+    pub(super) fn assigned_to_library(&mut self, library: &'p Library<'p>, name: &'p str, value: Value<'p>) {
+        match name {
+            "host" if library.name == "settings" => {
+                self.start.configured_host = self.join(self.start.configured_host, value)
+            }
+            // A wrapper around a registering method ends by calling the original, which is followed in its place.
+            _ if super::registry::is_registering(name) => self
+                .functions(value)
+                .map(|it| it.1.at)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|at| self.start.leave_out(at)),
+            _ => self.call_back(value, self.here()),
+        }
+    }
+
+    pub(super) fn library_method(
+        &mut self,
+        library: &'p Library<'p>,
+        name: &'p str,
+        arguments: Arguments<'p>,
+    ) -> Value<'p> {
+        let (value, rest) = (self.one(Atom::Library(library)), arguments.positional.get(1..).unwrap_or_default());
+        match name {
+            "bind" if !self.is_python() => return value,
+            "call" | "apply" if !self.is_python() && library.arguments.is_none() && library.parent.is_some() => {
+                let positional = if name == "call" { rest.to_vec() } else { self.items(arguments.get(1)).0 };
+                return match library.parent.filter(|it| it.name == "prototype") {
+                    Some(_) => {
+                        self.call_method(arguments.get(0), library.name, self.arguments(&positional, arguments.at))
+                    }
+                    None => self.call_library(library, self.arguments(&positional, arguments.at)),
+                };
+            }
+            _ => {}
+        }
+        if let Some(result) = self.promise_method(value, name, arguments) {
+            return result;
+        }
+        // What a library gives back may be one of the package's own objects, as from a cache or a context.
+        let is_result = library.chain().any(|it| it.arguments.is_some()) && !super::registry::is_registering(name);
+        let is_modelled = crate::tables::sinks::matching(library.root, name).iter().any(|(_, is_own)| *is_own);
+        if is_result
+            && !is_modelled
+            && let Some(result) = self.by_method_name(name, arguments, library.root.is_empty())
+        {
+            self.apply_sinks(self.keep(library.below(name)), &arguments);
+            return result;
+        }
+        let method = self.library_member(library, name, arguments.at);
+        let method = method.libraries().next().map_or(method, |it| self.one(Atom::Library(it)));
+        self.call(method, Value::NONE, arguments)
+    }
+
+    pub(super) fn call_library(&mut self, library: &'p Library<'p>, arguments: Arguments<'p>) -> Value<'p> {
+        if let Some(result) = self.register(library, arguments) {
+            return result;
+        }
+        if let Some(result) = self.decorate(library, arguments) {
+            return result;
+        }
+        // A client that is itself a function, as an axios instance, goes by its package's name.
+        let callee = if library.arguments.is_some() { self.keep(library.below(library.root)) } else { library };
+        if let Some(result) = self.builtin(callee, arguments).or_else(|| self.schema_method(callee, arguments)) {
+            return result;
+        }
+        if let Some(result) =
+            carriers::effect(callee.root, callee.name).and_then(|effect| self.carry(effect, arguments))
+        {
+            return result;
+        }
+        if listed(OPTION_PARSERS, callee.root) && listed("option add_argument requiredOption Option", callee.name) {
+            self.declare_option(callee, &arguments);
+        }
+        self.note_transport(callee, &arguments);
+        let known = self.apply_sinks(callee, &arguments);
+        self.note_use(callee, &arguments, known.is_some());
+        let mut result = self.one(Atom::Library(self.keep(Library { arguments: Some(arguments), ..*callee })));
+        self.note_library_object(callee, result, &arguments);
+        // A schema's own functions are followed when the schema is read.
+        for value in arguments.values().filter(|_| callee.root != "zod") {
+            if self.call.is_some() && self.is_function(value) {
+                let given = self.perhaps(|this| this.call(value, Value::NONE, Arguments::unknown(arguments.at)));
+                let carried = self.each(given, |this, atom| {
+                    if matches!(atom, Atom::Taint(_) | Atom::Object(_) | Atom::Library(_)) {
+                        this.one(atom)
+                    } else {
+                        Value::NONE
+                    }
+                });
+                result = self.join(result, carried);
+            } else {
+                self.call_back(value, arguments.at);
+            }
+        }
+        known.filter(|text| !text.is_none()).unwrap_or(result)
+    }
+
+    /// A library's decorator leaves its function as it is.
+    fn decorate(&mut self, library: &'p Library<'p>, arguments: Arguments<'p>) -> Option<Value<'p>> {
+        let (function, outer) = (arguments.get(0), library.arguments.map_or(Value::NONE, |it| it.get(0)));
+        match (library.root, library.name) {
+            ("functools", "wraps") if !outer.is_none() => self.wrap(function, outer),
+            ("functools", "update_wrapper") => self.wrap(function, arguments.get(1)),
+            _ if arguments.form != CallForm::Decorator => return None,
+            (root, _) if listed(OPTION_PARSERS, root) => {
+                function.objects().for_each(|id| self.heap.set(id, COMMAND, Value::NULL));
+                self.call_back(function, arguments.at);
+            }
+            ("pydantic", "field_validator" | "validator") => {
+                let fields = library.arguments.map_or(&[][..], |it| it.positional);
+                let fields = self.list(fields, true);
+                function.objects().for_each(|id| self.heap.set(id, super::schemas::VALIDATES, fields));
+            }
+            (_, name) if listed("route custom_route middleware get post api_route", name) => {
+                self.call_back(function, arguments.at)
+            }
+            _ => {}
+        }
+        Some(function)
+    }
+
+    fn wrap(&mut self, wrapper: Value<'p>, wrapped: Value<'p>) {
+        for name in ["__name__", "__doc__"] {
+            let value = self.member(wrapped, name, At::default());
+            wrapper.objects().for_each(|id| self.heap.set(id, name, value));
+        }
+        wrapper.objects().for_each(|id| self.heap.set(id, WRAPPED, wrapped));
+    }
+
+    fn carry(&mut self, effect: Effect, arguments: Arguments<'p>) -> Option<Value<'p>> {
+        let (first, at) =
+            (arguments.get(0).or(arguments.keywords.first().map_or(Value::NONE, |it| it.1)), arguments.at);
+        let viewed = |this: &mut Self, value: Value<'p>, change: &dyn Fn(Taint<'p>) -> Taint<'p>| {
+            let value = this.as_text(value);
+            this.each(value, |this, atom| match atom {
+                Atom::Taint(taint) => this.taint(change(*taint)),
+                _ => Value::UNKNOWN,
+            })
+        };
+        let result = match effect {
+            Effect::Calls => {
+                let position = arguments
+                    .positional
+                    .iter()
+                    .position(|it| self.is_function(*it) || it.libraries().any(|it| it.arguments.is_none()))?;
+                self.call(
+                    arguments.get(position),
+                    Value::NONE,
+                    Arguments { positional: &arguments.positional[position + 1..], ..arguments },
+                )
+            }
+            Effect::Same if self.is_function(first) && self.is_python() => {
+                self.call(first, Value::NONE, Arguments { positional: arguments.positional.get(1..)?, ..arguments })
+            }
+            Effect::Same => first,
+            Effect::Text(Guards::NONE) => self.as_text(first),
+            Effect::Text(guards) => viewed(self, first, &|it| Taint {
+                guards: it.guards | guards,
+                before: if guards == Guards::SHELL_QUOTED { "" } else { it.before },
+                ..it
+            }),
+            Effect::Quoted(guards) => viewed(self, first, &|it| Taint {
+                guards: it.guards | guards | Guards::NO_LEADING_DASH,
+                view: View::Text,
+                ..it
+            }),
+            Effect::Decoded => self.retaint(first, |it| Taint { guards: Guards::NONE, ..it }),
+            Effect::Number => Value::ANY_NUMBER,
+            Effect::View(View::Path) => self
+                .retaint(first, |it| if it.is_whole() { Taint { view: View::Path, ..it } } else { it })
+                .atoms()
+                .map(|it| if let Atom::Text(_) = it { Value::UNKNOWN } else { self.one(it) })
+                .reduce(|a, b| self.join(a, b))?,
+            Effect::View(View::Relative) => viewed(self, first, &|it| Taint { view: View::Relative, ..it }),
+            Effect::View(view) => viewed(self, first, &|it| Taint { view, ..it }),
+            Effect::SecondView(view) => viewed(self, arguments.get(1), &|it| Taint { view, ..it }),
+            Effect::LookedUp => viewed(self, first, &|it| Taint {
+                view: View::Address,
+                marks: Marks { is_looked_up: true, ..it.marks },
+                ..it
+            }),
+            Effect::LastPart => self
+                .each(first, |this, atom| if let Atom::Taint(it) = atom { this.last_part(it) } else { Value::UNKNOWN }),
+            Effect::Path { normalizes, drops_root } => {
+                self.join_paths(arguments.positional, Joining { normalizes, drops_root }, at)
+            }
+            Effect::Url { is_base_first: false } => self.resolve_url(first, arguments.get(1)),
+            Effect::Url { is_base_first: true } => self.resolve_url(arguments.get(1), first),
+            Effect::Words => self.split(first, None, true, at),
+            Effect::IsAbsolute => self.is_absolute(first, at),
+            Effect::IsHarmless => self.asserting(first, Guards::HARMLESS, at),
+            Effect::Gives(text) => self.one(Atom::Text(text)),
+        };
+        Some(result.or(Value::UNKNOWN))
+    }
+
+    /// The value of a JSON text.
+    pub(super) fn json_value(&mut self, text: &str, at: At) -> Value<'p> {
+        const LONGEST: usize = 2 << 20;
+        let parsed = Some(text)
+            .filter(|it| it.len() <= LONGEST && !it.contains(HOLES))
+            .and_then(|it| serde_json::from_str(it).ok());
+        parsed.map_or(Value::UNKNOWN, |json| self.value_of(&json, at))
+    }
+
+    fn value_of(&mut self, json: &serde_json::Value, at: At) -> Value<'p> {
+        use serde_json::Value as Json;
+        self.clock += 1;
+        match json {
+            Json::Null => Value::NULL,
+            Json::Bool(value) => self.one(Atom::Bool(*value)),
+            Json::Number(number) => self.one(Atom::Number(number.as_f64().unwrap_or(f64::NAN))),
+            Json::String(text) => self.text(text),
+            Json::Array(items) => {
+                let items: Vec<_> = items.iter().map(|item| self.value_of(item, at)).collect();
+                self.list(&items, true)
+            }
+            Json::Object(members) => {
+                let members: Vec<_> =
+                    members.iter().map(|(key, it)| (self.string(key), self.value_of(it, at))).collect();
+                self.record(&members, at)
+            }
+        }
+    }
+}
+
+/// An option's name in any style: `--bind-host`, `bind_host` or `bindHost`.
+fn option_key(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}

@@ -1,0 +1,257 @@
+//! The flow engine: an abstract interpreter over the shared form.
+//!
+//! It first follows what the server does at start-up, which shows its tools. Then it calls each tool's handler with
+//! arguments that are marked as the caller's, and notes where the marks arrive. Both arms of every open branch are
+//! followed and their states joined; calls are followed into the callee with the actual arguments.
+
+mod branches;
+mod builtins;
+mod calls;
+mod classes;
+mod collections;
+mod conditions;
+mod declarations;
+mod dispatch;
+mod expressions;
+mod heap;
+mod library;
+mod members;
+mod modules;
+pub mod observed;
+mod registry;
+mod schemas;
+mod sinks;
+mod start;
+mod statements;
+mod text;
+mod text_methods;
+mod transports;
+pub mod value;
+
+use bumpalo::Bump;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::guards::Guards;
+use crate::ir::{At, Language};
+use crate::patterns::{Anchoring, Proof};
+use crate::program::Program;
+use heap::{Heap, Id, Kind};
+use observed::Observed;
+use value::{Arguments, Atom, Facts, Step, Taint, Test, Union, Value};
+
+/// The steps that start-up may take, that one tool may, and that the whole analysis may. A step is about one
+/// expression. The limits are counts and not times, so that the same source always gives the same result.
+pub const START_UP_STEPS: u64 = 12_000_000;
+pub const TOOL_STEPS: u64 = 1_500_000;
+pub const TOTAL_STEPS: u64 = 30_000_000;
+/// The most memory that values may take, beyond the code itself.
+const MAX_VALUE_BYTES: usize = 400 << 20;
+const MAX_OBJECTS: usize = 2_500_000;
+/// The deepest chain of calls that is followed.
+pub const MAX_CALL_DEPTH: usize = 48;
+
+pub fn run<'p>(program: &mut Program<'p>) -> Observed<'p> {
+    let mut machine = Machine::new(program);
+    machine.start_up();
+    machine.call_handlers();
+    machine.seen
+}
+
+/// Whether the path being followed goes on, and if not, why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Path {
+    Open,
+    Returned,
+    Thrown,
+    /// By `break` or `continue`.
+    Left,
+}
+
+struct Frame<'p> {
+    function: Option<Id>,
+    name: &'p str,
+    called_at: At,
+    clock: u64,
+    language: Language,
+    /// Scopes from this one on are the frame's own.
+    first_scope: Id,
+    facts_at_entry: Facts<'p>,
+    result: Value<'p>,
+    /// What holds on every path that has returned.
+    facts_at_exit: Option<Facts<'p>>,
+    yielded: Vec<Value<'p>>,
+}
+
+/// What the calls of one function have cost so far.
+#[derive(Clone, Copy)]
+struct Cost<'p> {
+    calls: u64,
+    steps: u64,
+    has_registered: bool,
+    last_result: Value<'p>,
+}
+
+struct Machine<'m, 'p> {
+    arena: &'p Bump,
+    program: &'m mut Program<'p>,
+    heap: Heap<'p>,
+    scope: Id,
+    frames: Vec<Frame<'p>>,
+    path: Path,
+    facts: Facts<'p>,
+    /// For each enclosing loop or switch, what holds on every path that has left it; and the same for `continue`.
+    breaks: Vec<Option<Facts<'p>>>,
+    continues: Vec<Option<Facts<'p>>>,
+    clock: u64,
+    deadline: u64,
+    byte_limit: usize,
+    costs: FxHashMap<At, Cost<'p>>,
+    proofs: FxHashMap<(&'p str, Anchoring), Proof>,
+    reassigned: FxHashSet<&'p str>,
+    modules: modules::Modules<'p>,
+    classes: classes::Classes<'p>,
+    start: start::StartUp<'p>,
+    registry: registry::Registry<'p>,
+    /// Present while a handler is followed.
+    call: Option<dispatch::HandlerCall<'p>>,
+    seen: Observed<'p>,
+}
+
+impl<'m, 'p> Machine<'m, 'p> {
+    fn new(program: &'m mut Program<'p>) -> Self {
+        let mut heap = Heap::default();
+        let scope = heap.allocate(Kind::Scope { parent: None });
+        Self {
+            arena: program.values,
+            program,
+            heap,
+            scope,
+            frames: Vec::new(),
+            path: Path::Open,
+            facts: &[],
+            breaks: Vec::new(),
+            continues: Vec::new(),
+            clock: 0,
+            deadline: START_UP_STEPS,
+            byte_limit: MAX_VALUE_BYTES,
+            costs: FxHashMap::default(),
+            proofs: FxHashMap::default(),
+            reassigned: FxHashSet::default(),
+            modules: Default::default(),
+            classes: Default::default(),
+            start: Default::default(),
+            registry: Default::default(),
+            call: None,
+            seen: Observed::default(),
+        }
+    }
+
+    fn is_spent(&self) -> bool {
+        self.clock > self.deadline
+    }
+
+    /// Counts one step. Gives false if the path has ended or the budget is spent.
+    fn step(&mut self) -> bool {
+        self.clock += 1;
+        if self.arena.allocated_bytes() > self.byte_limit || self.heap.len() > MAX_OBJECTS {
+            self.deadline = 0;
+        }
+        self.path == Path::Open && !self.is_spent()
+    }
+
+    fn is_python(&self) -> bool {
+        self.frames.last().is_some_and(|frame| frame.language == Language::Python)
+    }
+
+    fn keep<T>(&self, value: T) -> &'p T {
+        self.arena.alloc(value)
+    }
+
+    fn one(&self, atom: Atom<'p>) -> Value<'p> {
+        Value(std::slice::from_ref(self.keep(atom)))
+    }
+
+    fn object(&self, id: Id) -> Value<'p> {
+        self.one(Atom::Object(id))
+    }
+
+    fn text(&mut self, text: &str) -> Value<'p> {
+        let text = self.string(text);
+        self.one(Atom::Text(text))
+    }
+
+    fn string(&mut self, text: &str) -> &'p str {
+        self.clock += text.len() as u64 / 64;
+        self.arena.alloc_str(text)
+    }
+
+    fn taint(&self, taint: Taint<'p>) -> Value<'p> {
+        self.one(Atom::Taint(self.keep(taint)))
+    }
+
+    fn test(&self, test: Test<'p>) -> Value<'p> {
+        self.one(Atom::Test(self.keep(test)))
+    }
+
+    fn join(&self, a: Value<'p>, b: Value<'p>) -> Value<'p> {
+        value::join(self.arena, a, b)
+    }
+
+    fn join_all(&self, values: impl IntoIterator<Item = Value<'p>>) -> Value<'p> {
+        let mut union = Union::default();
+        values.into_iter().for_each(|value| union.extend(value));
+        union.finish(self.arena)
+    }
+
+    /// Applies `change` to each alternative, and joins the results.
+    fn each(&mut self, value: Value<'p>, mut change: impl FnMut(&mut Self, Atom<'p>) -> Value<'p>) -> Value<'p> {
+        if let [only] = value.0 {
+            return change(self, *only);
+        }
+        self.clock += value.0.len() as u64;
+        let mut union = Union::default();
+        value.atoms().for_each(|atom| union.extend(change(self, atom)));
+        union.finish(self.arena)
+    }
+
+    /// Changes a value's taints, and keeps its other alternatives.
+    fn retaint(&mut self, value: Value<'p>, change: impl Fn(Taint<'p>) -> Taint<'p>) -> Value<'p> {
+        if value.taints().next().is_none() {
+            return value;
+        }
+        self.each(value, |this, atom| if let Atom::Taint(it) = atom { this.taint(change(*it)) } else { this.one(atom) })
+    }
+
+    fn stamp(&mut self, value: Value<'p>, guards: Guards) -> Value<'p> {
+        self.retaint(value, |taint| Taint { guards: taint.guards | guards, ..taint })
+    }
+
+    /// Adds a step to the story of each of the caller's texts in a value.
+    fn narrate(&mut self, value: Value<'p>, note: &'p str, at: At) -> Value<'p> {
+        let (arena, clock) = (self.arena, self.clock);
+        self.retaint(value, |taint| match taint.steps {
+            Some(last) if last.at == at => taint,
+            earlier => Taint { steps: Some(arena.alloc(Step { earlier, note, at, clock })), ..taint },
+        })
+    }
+
+    fn arguments(&self, positional: &[Value<'p>], at: At) -> Arguments<'p> {
+        Arguments { positional: self.arena.alloc_slice_copy(positional), ..Arguments::none(at) }
+    }
+
+    fn record(&mut self, members: &[(&'p str, Value<'p>)], at: At) -> Value<'p> {
+        let id = self.heap.allocate(Kind::Record { at });
+        members.iter().for_each(|(name, value)| self.heap.set(id, name, *value));
+        self.object(id)
+    }
+
+    /// Runs `body` in a new scope under the current one.
+    fn scoped<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        let (outer, inner) = (self.scope, self.heap.allocate(Kind::Scope { parent: Some(self.scope) }));
+        self.scope = inner;
+        let result = body(self);
+        self.scope = outer;
+        self.heap.release(inner);
+        result
+    }
+}

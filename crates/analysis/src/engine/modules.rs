@@ -1,0 +1,186 @@
+//! Loading modules, and linking their imports and exports.
+
+use rustc_hash::FxHashMap;
+
+use super::heap::{Id, Kind};
+use super::members::SPREAD;
+use super::value::{Atom, Value};
+use super::{Machine, Path};
+use crate::ir::{At, Expr, Language, Module};
+use crate::program::Resolved;
+
+const EXPORTS: &str = "<exports>";
+
+#[derive(Default)]
+pub struct Modules<'p> {
+    /// By file: a Python module, or JavaScript's `module` object.
+    loaded: FxHashMap<u32, Id>,
+    /// Python packages without an `__init__.py`, by folder.
+    namespaces: FxHashMap<&'p str, Id>,
+    /// How many modules are being loaded.
+    pub depth: usize,
+    links_followed: usize,
+}
+
+impl<'p> Machine<'_, 'p> {
+    pub(super) fn import(&mut self, name: &'p str, at: At) -> Value<'p> {
+        match self.program.resolve(name, at) {
+            Resolved::File(file) => self.load(file),
+            Resolved::Folder(folder) => self.namespace(folder),
+            Resolved::Data(file) => self.json_value(self.program.text(file), at),
+            Resolved::Library => self.library_module(name),
+            Resolved::Asset => Value::UNKNOWN,
+            Resolved::Missing => {
+                self.seen.missing_modules.push((name, at));
+                Value::UNKNOWN
+            }
+        }
+    }
+
+    fn namespace(&mut self, folder: &'p str) -> Value<'p> {
+        let known = self.modules.namespaces.get(folder).copied();
+        let id = known.unwrap_or_else(|| self.heap.allocate(Kind::Module { folder: Some(folder) }));
+        self.modules.namespaces.insert(folder, id);
+        self.object(id)
+    }
+
+    /// Runs a file once, and gives what importing it gives.
+    pub(super) fn load(&mut self, file: u32) -> Value<'p> {
+        const DEEPEST: usize = 300;
+        let at = At { file, ..At::default() };
+        let is_python = self.program.is_python(at);
+        let module = match self.modules.loaded.get(&file) {
+            Some(module) => *module,
+            None if self.modules.depth >= DEEPEST || self.is_spent() => return Value::UNKNOWN,
+            None => {
+                let Some(code) = self.program.module(file) else { return Value::UNKNOWN };
+                let folder = self.program.package_folder(file);
+                let module = self.heap.allocate(if is_python { Kind::Module { folder } } else { Kind::Record { at } });
+                self.modules.loaded.insert(file, module);
+                self.run_module(module, &code, at);
+                module
+            }
+        };
+        if is_python { self.object(module) } else { self.heap.get(module, "exports") }
+    }
+
+    fn run_module(&mut self, module: Id, code: &Module<'p>, at: At) {
+        self.reassigned.extend(&code.reassigned);
+        let language = self.program.language(at);
+        let scope =
+            if language == Language::Python { module } else { self.heap.allocate(Kind::Scope { parent: None }) };
+        let exports = if language == Language::Python { self.object(module) } else { self.record(&[], at) };
+        code.hoisted.iter().for_each(|name| self.heap.set(scope, name, Value::NULL));
+        self.heap.set(scope, EXPORTS, exports);
+        if language == Language::JavaScript {
+            self.heap.set(module, "exports", exports);
+            self.heap.set(scope, "this", Value::NULL);
+            if code.is_es_module {
+                exports.objects().for_each(|id| self.heap.set(id, "<es>", Value::NULL));
+            } else {
+                self.heap.set(scope, "module", self.object(module));
+                self.heap.set(scope, "exports", exports);
+            }
+        }
+        // What a module does is the same whichever path first imports it.
+        let (facts, call) = (std::mem::take(&mut self.facts), self.call.take());
+        self.modules.depth += 1;
+        self.in_frame(self.frame(language, scope, at), |this| {
+            for statement in code.body {
+                this.path = Path::Open;
+                if !this.step() {
+                    this.program.cut_short(at.file);
+                    break;
+                }
+                this.statement(statement);
+            }
+        });
+        self.modules.depth -= 1;
+        (self.facts, self.call) = (facts, call);
+    }
+
+    pub(super) fn own_exports(&mut self) -> Value<'p> {
+        self.variable(EXPORTS)
+    }
+
+    pub(super) fn import_member(&mut self, local: &'p str, module: Expr<'p>, name: &'p str) {
+        let at = if let Expr::Import((_, at)) = module { *at } else { self.here() };
+        let module = self.evaluate(module);
+        let value = self.each(module, |this, atom| match atom {
+            Atom::Object(id) => match (this.heap.kind(id), this.heap.get(id, name)) {
+                (Kind::Module { .. }, own) if !own.is_none() => own,
+                (Kind::Module { folder }, _) => match folder.and_then(|folder| this.program.submodule(folder, name)) {
+                    Some(_) => this.member(module, name, at),
+                    None => this.one(Atom::Link(this.keep((module, name)))),
+                },
+                // The default import of a CommonJS module is the module.
+                (_, own) if name == "default" && own.is_none() && this.heap.get(id, "<es>").is_none() => module,
+                _ => this.one(Atom::Link(this.keep((module, name)))),
+            },
+            other => this.member(this.one(other), name, at),
+        });
+        self.heap.set(self.scope, local, value.or(Value::UNKNOWN));
+    }
+
+    pub(super) fn follow_link(&mut self, object: Value<'p>, name: &'p str) -> Value<'p> {
+        const LONGEST_CHAIN: usize = 32;
+        if self.modules.links_followed == LONGEST_CHAIN {
+            return Value::UNKNOWN;
+        }
+        self.modules.links_followed += 1;
+        let value = self.member(object, name, self.here());
+        self.modules.links_followed -= 1;
+        value
+    }
+
+    /// `export * from`, or `from … import *`.
+    pub(super) fn export_all(&mut self, module: Value<'p>, exports: Value<'p>) {
+        for to in exports.objects() {
+            let known = self.heap.members(to);
+            let is_python = self.is_python();
+            self.copy_members(module, to, |name| {
+                name == "default" || (!is_python && known.iter().any(|it| it.0 == name))
+            });
+        }
+    }
+
+    /// A module as a compiler's helper wraps it: with itself as its default export, unless it has one.
+    pub(super) fn interop(&mut self, module: Value<'p>) -> Value<'p> {
+        self.each(module, |this, atom| match atom {
+            Atom::Object(id) if this.heap.get(id, "default").is_none() => {
+                let module = this.object(id);
+                let wrapped = this.record(&[("default", module), (SPREAD, module)], At::default());
+                wrapped.objects().for_each(|to| this.copy_members(module, to, |_| false));
+                wrapped
+            }
+            other => this.one(other),
+        })
+    }
+
+    pub(super) fn missing_in_module(&mut self, id: Id, folder: Option<&'p str>, name: &'p str, at: At) -> Value<'p> {
+        match folder.and_then(|folder| self.program.submodule(folder, name)) {
+            Some(Resolved::File(file)) => self.load(file),
+            Some(Resolved::Folder(folder)) => self.namespace(folder),
+            _ => match self.heap.get(id, SPREAD) {
+                spread if spread.is_none() => Value::UNKNOWN,
+                spread => self.member(spread, name, at),
+            },
+        }
+    }
+
+    /// A module whose name is computed: each of the package's own files that fits what is known of the name.
+    pub(super) fn import_computed(&mut self, name: Value<'p>, at: At) -> Value<'p> {
+        self.each(name, |this, atom| match atom {
+            Atom::Text(name) if !name.contains(super::value::HOLES) => this.import(name, at),
+            other => {
+                let pattern = if let Atom::Text(pattern) = other { pattern } else { "" };
+                let files = this.program.fitting(pattern, at);
+                if files.is_empty() {
+                    this.seen.computed_imports.push(at);
+                }
+                let modules: Vec<_> = files.into_iter().map(|file| this.load(file)).collect();
+                this.join_all(modules).or(Value::UNKNOWN)
+            }
+        })
+    }
+}

@@ -1,0 +1,138 @@
+//! What the engine saw, before anything is judged.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mcpassay_model::source::CallKind;
+use rustc_hash::FxHashMap;
+use serde_json::Value as Json;
+
+use super::value::Taint;
+use crate::guards::Guards;
+use crate::ir::At;
+
+/// A note and its place.
+pub type Notes = BTreeSet<(String, At)>;
+
+#[derive(Default)]
+pub struct Observed<'p> {
+    pub declarations: Vec<Declaration>,
+    pub instructions: Vec<String>,
+    pub tool_gaps: Notes,
+    pub text_gaps: Notes,
+    pub flow_gaps: Notes,
+    pub missing_modules: Vec<(&'p str, At)>,
+    pub computed_imports: Vec<At>,
+    pub handlers: Vec<Handler<'p>>,
+    pub hits: Vec<Hit<'p>>,
+    /// By library.
+    pub handoffs: BTreeMap<String, At>,
+    pub variables: BTreeMap<&'p str, At>,
+    /// By variable.
+    pub sent: BTreeMap<&'p str, Notes>,
+    pub logged: BTreeMap<&'p str, Notes>,
+    pub returned: BTreeMap<&'p str, Notes>,
+    pub logged_arguments: BTreeMap<At, String>,
+    pub calls: BTreeMap<(At, Option<String>), SeenCall<'p>>,
+    pub network: Network,
+}
+
+impl Observed<'_> {
+    pub fn gap(&mut self, reason: String, at: At) {
+        self.flow_gaps.insert((reason, at));
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Offering {
+    Tool,
+    Prompt,
+    Resource,
+}
+
+pub struct Declaration {
+    pub kind: Offering,
+    pub name: String,
+    pub definition: Json,
+    pub at: At,
+}
+
+/// One handler, as it was followed for one tool.
+#[derive(Default)]
+pub struct Handler<'p> {
+    pub name: Option<String>,
+    pub description: String,
+    pub is_read_only: bool,
+    /// The place of the registration.
+    pub at: At,
+    /// By argument: the tests whose failure ended some path.
+    pub enforced: FxHashMap<&'p str, Guards>,
+    /// Each test of an argument that does not hold its boundary.
+    pub weak_tests: Vec<(&'p str, Guards, At, u64)>,
+}
+
+/// What a sink does with a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Use<'p> {
+    Shell,
+    /// It names the program.
+    Program,
+    Argument {
+        program: Option<&'p str>,
+        /// The word before it, if that is known.
+        previous: Option<&'p str>,
+        /// A `--` stands earlier.
+        is_after_options: bool,
+    },
+    Read,
+    Write,
+    Request,
+    Browse,
+    Query {
+        is_single_statement: bool,
+    },
+    Code,
+}
+
+/// An argument at a sink.
+pub struct Hit<'p> {
+    pub handler: usize,
+    pub used_as: Use<'p>,
+    pub taint: Taint<'p>,
+    pub sink: String,
+    pub at: At,
+    /// The calls that led there: the callee's name, the place and the time.
+    pub calls: Vec<(&'p str, At, u64)>,
+}
+
+pub struct SeenCall<'p> {
+    pub kind: CallKind,
+    pub set_by: BTreeSet<&'p str>,
+    pub is_callers_choice: bool,
+    pub handlers: BTreeSet<usize>,
+    pub carries_arguments: bool,
+    pub has_timeout: bool,
+    pub has_size_limit: bool,
+}
+
+/// What bears on who can reach the server.
+#[derive(Default)]
+pub struct Network {
+    pub stdio: Option<At>,
+    /// Where MCP is put on HTTP.
+    pub http: BTreeSet<At>,
+    pub listeners: BTreeMap<At, Listener>,
+    pub origin_check: Option<(String, At)>,
+    pub authentication: Option<(String, At)>,
+    pub is_authentication_optional: bool,
+    pub open_cors: Option<At>,
+}
+
+#[derive(Default)]
+pub struct Listener {
+    /// The addresses that the source gives it.
+    pub hosts: BTreeSet<String>,
+    /// The SDK itself listens, so that it certainly serves MCP.
+    pub is_sdk: bool,
+    /// The SDK checks the Host header on loopback, in its current releases.
+    pub is_guarded_by_sdk: bool,
+}

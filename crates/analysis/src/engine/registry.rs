@@ -1,0 +1,414 @@
+//! Recognising registrations by their form, since the server is often just a parameter.
+
+use mcpassay_model::text::listed;
+use rustc_hash::FxHashSet;
+
+use super::Machine;
+use super::heap::Kind;
+use super::observed::Offering;
+use super::value::{Arguments, Atom, GLOBAL, Library, Value};
+use crate::ir::{At, CallForm};
+
+/// The members under which a definition keeps its handler, and its schema.
+pub const HANDLERS: &str = "execute handler call run handle callback cb fn func function load invoke run_tool";
+pub const SCHEMAS: &str = "inputSchema parameters input_schema schema paramsSchema argsSchema zodSchema";
+
+/// The methods that register one thing.
+const METHODS: &[(&str, Offering)] = &[
+    ("tool registerTool registerToolTask registerAppTool addTool addTools add_tool", Offering::Tool),
+    ("prompt registerPrompt addPrompt add_prompt", Offering::Prompt),
+    ("resource registerResource addResource addResourceTemplate add_resource add_template", Offering::Resource),
+];
+
+/// The low-level handlers: by protocol method, by schema, and by Python's decorator.
+const REQUESTS: &[(&str, Request)] = &[
+    ("tools/list ListToolsRequestSchema list_tools on_list_tools", Request::List(Offering::Tool)),
+    ("tools/call CallToolRequestSchema call_tool on_call_tool", Request::Call(Offering::Tool)),
+    ("prompts/list ListPromptsRequestSchema list_prompts on_list_prompts", Request::List(Offering::Prompt)),
+    ("prompts/get GetPromptRequestSchema get_prompt on_get_prompt", Request::Call(Offering::Prompt)),
+    ("resources/list ListResourcesRequestSchema list_resources on_list_resources", Request::List(Offering::Resource)),
+    ("resources/read ReadResourceRequestSchema read_resource on_read_resource", Request::Call(Offering::Resource)),
+];
+
+/// Calls whose tools come from somewhere other than the source.
+const GENERATORS: &str = "from_openapi from_fastapi as_proxy create_proxy FastApiMCP FastMCPOpenAPI OpenAPIProvider";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Request {
+    List(Offering),
+    Call(Offering),
+}
+
+/// One thing that a server offers. A part that was not given is no value.
+#[derive(Clone, Copy)]
+pub struct Registration<'p> {
+    pub kind: Offering,
+    pub name: Value<'p>,
+    pub description: Value<'p>,
+    pub schema: Value<'p>,
+    pub uri: Value<'p>,
+    /// What holds its title and annotations.
+    pub extras: Value<'p>,
+    pub handler: Value<'p>,
+    /// Where its server was made.
+    pub server: Option<At>,
+    pub at: At,
+}
+
+#[derive(Clone, Copy)]
+pub struct RequestHandler<'p> {
+    pub request: Request,
+    pub handler: Value<'p>,
+    /// It takes a context and the request's parameters, as in the second Python SDK.
+    pub takes_context: bool,
+    pub at: At,
+}
+
+#[derive(Default)]
+pub struct Registry<'p> {
+    pub registrations: Vec<Registration<'p>>,
+    pub requests: Vec<RequestHandler<'p>>,
+    /// A server that is mounted, its prefix, and the server that it is mounted on.
+    pub mounts: Vec<(At, &'p str, Option<At>)>,
+    /// Objects that have the form of a tool, whether or not they were seen to be registered.
+    pub look_alikes: Vec<(Value<'p>, At)>,
+    known: FxHashSet<(At, &'p str, Option<At>)>,
+    /// Grows with each registration, and each time that a caller's text is used.
+    pub progress: usize,
+}
+
+impl Registry<'_> {
+    pub fn count(&self) -> usize {
+        self.progress
+    }
+}
+
+pub fn is_registering(name: &str) -> bool {
+    name == "setRequestHandler" || METHODS.iter().any(|(names, _)| listed(names, name))
+}
+
+fn is_mcp(root: &str) -> bool {
+    root.contains("mcp") || root.contains("modelcontextprotocol")
+}
+
+/// Whether this is an SDK's server class, or an instance of one.
+pub fn is_server(library: &Library<'_>) -> bool {
+    is_mcp(library.root) && listed("FastMCP McpServer MCPServer Server", library.name)
+}
+
+/// Where the server that a member belongs to was made.
+fn server_of<'p>(library: &'p Library<'p>) -> Option<At> {
+    library.chain().find(|it| is_server(it))?.arguments.map(|it| it.at)
+}
+
+impl<'p> Machine<'_, 'p> {
+    /// Gives the call's result if it registers something.
+    pub(super) fn register(&mut self, callee: &'p Library<'p>, arguments: Arguments<'p>) -> Option<Value<'p>> {
+        let is_on_object = callee.chain().skip(1).any(|it| it.arguments.is_some());
+        if self.call.is_some()
+            || !(callee.root.is_empty() || is_mcp(callee.root) || (is_on_object && callee.root != GLOBAL))
+        {
+            return None;
+        }
+        let (name, first, at) = (callee.name, arguments.get(0), arguments.at);
+        let request_named = |name: &str| REQUESTS.iter().find(|(names, _)| listed(names, name)).map(|it| it.1);
+        if let Some((_, kind)) = METHODS.iter().find(|(names, _)| listed(names, name)) {
+            return if self.is_python() {
+                self.register_python(*kind, callee, arguments)
+            } else {
+                self.register_javascript(*kind, callee, arguments)
+            };
+        }
+        match name {
+            "setRequestHandler" => {
+                let request = first.libraries().map(|it| it.name).chain(first.literals()).find_map(request_named)?;
+                self.add_request(request, *arguments.positional.last()?, false, at);
+                return Some(Value::NULL);
+            }
+            _ if callee.arguments.is_some() && self.is_function(first) => {
+                self.add_request(request_named(name)?, first, false, at);
+                return Some(first);
+            }
+            "mount" | "import_server" => {
+                let mounted = arguments.values().flat_map(|it| self.library_side(it)).find_map(server_of)?;
+                let prefix = arguments.values().find_map(|it| it.literal()).unwrap_or_default();
+                self.registry.mounts.push((mounted, prefix, server_of(callee)));
+                return Some(Value::NULL);
+            }
+            _ if listed(GENERATORS, name) => {
+                _ = self.seen.tool_gaps.insert((format!("`{name}` makes tools at run time"), at))
+            }
+            _ if is_server(callee) && callee.arguments.is_none() => return self.make_server(callee, arguments),
+            _ => {}
+        }
+        None
+    }
+
+    /// The library objects that a value is, or derives from.
+    fn library_side(&self, value: Value<'p>) -> Vec<&'p Library<'p>> {
+        value
+            .libraries()
+            .chain(value.objects().flat_map(|id| self.heap.get(id, super::classes::BASE).libraries()))
+            .collect()
+    }
+
+    /// Reads what a server's constructor is given. Gives the server if that includes handlers, which are then not
+    /// callbacks like any other.
+    fn make_server(&mut self, callee: &'p Library<'p>, arguments: Arguments<'p>) -> Option<Value<'p>> {
+        let instructions = self.option(&arguments, "instructions");
+        if let serde_json::Value::String(text) = self.described_by(instructions, arguments.at)
+            && !self.seen.instructions.contains(&text)
+        {
+            self.seen.instructions.push(text);
+        }
+        let before = self.registry.count();
+        for (name, handler) in arguments.keywords {
+            if let Some((_, request)) = REQUESTS.iter().find(|(names, _)| listed(names, name)) {
+                self.add_request(*request, *handler, true, arguments.at);
+            }
+        }
+        for tool in
+            Some(arguments.keyword("tools")).filter(|it| it.is_given()).map(|it| self.items(it).0).unwrap_or_default()
+        {
+            self.register_python(Offering::Tool, callee, self.arguments(&[tool], arguments.at));
+        }
+        (self.registry.count() > before)
+            .then(|| self.one(Atom::Library(self.keep(Library { arguments: Some(arguments), ..*callee }))))
+    }
+
+    fn add_request(&mut self, request: Request, handler: Value<'p>, takes_context: bool, at: At) {
+        let handler = self.unwrapped(handler);
+        let code = self.functions(handler).next().map(|(_, code)| code.at);
+        self.registry.progress += 1;
+        // A factory that is called again registers the same handler, perhaps over better-known values.
+        self.registry.requests.retain(|it| (it.request, it.at) != (request, at) || code.is_none());
+        self.registry.requests.push(RequestHandler { request, handler, takes_context, at });
+    }
+
+    fn add(&mut self, registration: Registration<'p>) {
+        let code = self.functions(registration.handler).next().map(|(_, code)| code.at);
+        self.registry.progress += 1;
+        if self.registry.known.insert((registration.at, registration.name.texts().next().unwrap_or_default(), code)) {
+            self.registry.registrations.push(registration);
+        }
+    }
+
+    /// A handler without the library wrappers around it.
+    fn unwrapped(&mut self, handler: Value<'p>) -> Value<'p> {
+        self.each(handler, |this, atom| match atom {
+            Atom::Library(Library { arguments: Some(given), .. }) => {
+                given.values().find(|it| this.is_function(*it)).unwrap_or(handler)
+            }
+            other => this.one(other),
+        })
+    }
+
+    /// The first of several members that a definition has.
+    pub(super) fn part(&mut self, definition: Value<'p>, names: &'static str) -> Value<'p> {
+        let mut found = Value::NONE;
+        for atom in definition.atoms() {
+            let has = |this: &Self, name: &str| match atom {
+                Atom::Object(id) => match this.heap.kind(id) {
+                    Kind::Instance { class, .. } => !this.heap.get(id, name).or(this.inherited(class, name)).is_none(),
+                    _ => !this.heap.get(id, name).is_none(),
+                },
+                Atom::Library(it) => it.arguments.is_some_and(|it| !it.keyword(name).is_none()),
+                _ => false,
+            };
+            let part = match (names.split(' ').find(|name| has(self, name)), atom) {
+                (Some(name), Atom::Library(it)) => it.arguments.map_or(Value::NONE, |it| it.keyword(name)),
+                (Some(name), _) => self.member(self.one(atom), name, At::default()),
+                (None, _) => Value::NONE,
+            };
+            found = self.join(found, part);
+        }
+        found
+    }
+
+    /// A registration from an object that holds all its parts.
+    pub(super) fn registration_of(&mut self, kind: Offering, definition: Value<'p>, at: At) -> Registration<'p> {
+        let handler = self.part(definition, HANDLERS);
+        // Some keep the listing's entry in a member of its own.
+        let inner = self.part(definition, "schema definition tool metadata spec");
+        let definition = if self.part(definition, "name").is_none() && !self.part(inner, "name").is_none() {
+            inner
+        } else {
+            definition
+        };
+        Registration {
+            kind,
+            name: self.part(definition, "name").or(Value::UNKNOWN),
+            description: self.part(definition, "description"),
+            schema: self.part(definition, SCHEMAS),
+            uri: self.part(definition, "uriTemplate uri"),
+            extras: definition,
+            handler: self.unwrapped(handler),
+            server: None,
+            at: definition
+                .objects()
+                .find_map(|id| if let Kind::Record { at } = self.heap.kind(id) { Some(at) } else { None })
+                .or(definition.libraries().find_map(|it| Some(it.arguments?.at)))
+                .filter(|it| it.end > 0)
+                .unwrap_or(at),
+        }
+    }
+
+    fn register_javascript(
+        &mut self,
+        kind: Offering,
+        callee: &'p Library<'p>,
+        arguments: Arguments<'p>,
+    ) -> Option<Value<'p>> {
+        let given = arguments.positional.get(usize::from(callee.name == "registerAppTool")..)?;
+        let registration = match *given {
+            [definitions] if callee.name.starts_with("add") => {
+                let all = if callee.name == "addTools" { self.items(definitions).0 } else { vec![definitions] };
+                for definition in
+                    all.iter().flat_map(|it| it.atoms()).filter(|it| !matches!(it, Atom::Null | Atom::Test(_)))
+                {
+                    let registration = self.registration_of(kind, self.one(definition), arguments.at);
+                    self.add(registration);
+                }
+                return Some(Value::NULL);
+            }
+            [definition, handler] if definition.objects().next().is_some() => {
+                Registration { handler, ..self.registration_of(kind, definition, arguments.at) }
+            }
+            [name, ref middle @ .., handler]
+                if is_mcp(callee.root) || name.texts().next().is_some() || self.is_function(handler) =>
+            {
+                let is_text = |it: &&Value<'p>| it.texts().next().is_some() || it.taints().next().is_some();
+                let (uri, middle) = if kind == Offering::Resource {
+                    middle.split_first().map_or((Value::NONE, middle), |it| (*it.0, it.1))
+                } else {
+                    (Value::NONE, middle)
+                };
+                let uri = uri.libraries().find_map(|template| Some(template.arguments?.get(0))).unwrap_or(uri);
+                let mut objects = middle.iter().filter(|it| !is_text(it)).copied();
+                let (first, second) = (objects.next().unwrap_or(Value::NONE), objects.next().unwrap_or(Value::NONE));
+                let is_config = callee.name.starts_with("register") || kind == Offering::Resource;
+                let is_hints = !self.part(first, "readOnlyHint destructiveHint openWorldHint").is_none();
+                let annotations = if is_hints { first } else { second };
+                let handler =
+                    if self.is_function(handler) { handler } else { self.part(handler, "createTask").or(handler) };
+                Registration {
+                    kind,
+                    name,
+                    description: if is_config {
+                        self.part(first, "description")
+                    } else {
+                        middle.iter().find(is_text).copied().unwrap_or(Value::NONE)
+                    },
+                    schema: if is_config {
+                        self.part(first, SCHEMAS)
+                    } else if is_hints {
+                        Value::NONE
+                    } else {
+                        first
+                    },
+                    uri,
+                    extras: if is_config { first } else { self.record(&[("annotations", annotations)], arguments.at) },
+                    handler: self.unwrapped(handler),
+                    server: None,
+                    at: arguments.at,
+                }
+            }
+            _ => return None,
+        };
+        self.add(registration);
+        Some(Value::UNKNOWN)
+    }
+
+    /// `@x.tool`, `@x.tool(…)`, `x.tool(f, …)` and `x.add_tool(f, …)`.
+    fn register_python(
+        &mut self,
+        kind: Offering,
+        callee: &'p Library<'p>,
+        arguments: Arguments<'p>,
+    ) -> Option<Value<'p>> {
+        let given = arguments.get(0).or(arguments.keyword("fn")).or(arguments.keyword("tool"));
+        let is_applied =
+            callee.arguments.is_some() || callee.name.starts_with("add") || arguments.form == CallForm::Decorator;
+        if !is_applied && !self.is_function(given) {
+            return None;
+        }
+        // `Tool.from_function(f, name=…)` holds the options that a decorator would.
+        let made = given.libraries().find_map(|it| it.arguments);
+        let handler = made.map_or(given, |it| it.get(0).or(it.keyword("fn")));
+        let sources = [callee.arguments, made, Some(arguments)];
+        let keywords: Vec<_> =
+            sources.iter().flatten().flat_map(|it| it.keywords).copied().filter(|(_, it)| it.is_given()).collect();
+        let extras = self.record(&keywords, arguments.at);
+        let positional = sources
+            .iter()
+            .flatten()
+            .flat_map(|it| it.positional)
+            .copied()
+            .find(|it| it.texts().next().is_some())
+            .unwrap_or(Value::NONE);
+        let (name, uri) =
+            if kind == Offering::Resource { (Value::NONE, positional) } else { (positional, Value::NONE) };
+        let or_own = |this: &mut Self, option: &'static str, first: Value<'p>, own: &'p str| {
+            let stated = this.part(extras, option).or(first);
+            let may_lack = stated.atoms().all(|it| matches!(it, Atom::Unknown))
+                || stated.atoms().any(|it| !this.one(it).is_given());
+            if stated.texts().next().is_none()
+                && may_lack
+                && (stated.is_none() || option != "name" || !stated.atoms().all(|it| matches!(it, Atom::Unknown)))
+            {
+                this.member(handler, own, arguments.at)
+            } else {
+                stated
+            }
+        };
+        let (name, description) =
+            (or_own(self, "name", name, "__name__"), or_own(self, "description", Value::NONE, "__doc__"));
+        let uri = self.part(extras, "uri").or(uri);
+        let at = self
+            .innermost(handler)
+            .filter(|_| arguments.form != CallForm::Decorator)
+            .map_or(arguments.at, |(_, code)| code.at);
+        self.add(Registration {
+            kind,
+            name,
+            description,
+            schema: Value::NONE,
+            uri,
+            extras,
+            handler,
+            server: server_of(callee),
+            at,
+        });
+        Some(given)
+    }
+
+    /// Notes an object that has a name, a description and a schema, as a listing's entry has.
+    pub(super) fn note_object(&mut self, id: super::heap::Id, at: At) {
+        let has = |names: &str| names.split(' ').any(|name| !self.heap.get(id, name).is_none());
+        if self.call.is_none()
+            && ((has("name") && has("description") && has(SCHEMAS)) || (has("schema definition tool") && has(HANDLERS)))
+        {
+            self.registry.look_alikes.push((self.object(id), at));
+        }
+    }
+
+    /// The same for a library's `Tool(…)`. A server that is handed to another library may be given tools there.
+    pub(super) fn note_library_object(&mut self, callee: &'p Library<'p>, made: Value<'p>, arguments: &Arguments<'p>) {
+        const OBSERVERS: &str = "global @sentry/node @sentry/core @sentry/cloudflare uvicorn starlette fastapi asyncio anyio typing \
+            logging atexit signal inspect contextlib dataclasses threading functools weakref opentelemetry";
+        if self.call.is_some() {
+            return;
+        }
+        if callee.name == "Tool" && !arguments.keyword("name").is_none() {
+            self.registry.look_alikes.push((made, arguments.at));
+        }
+        let is_sdk = matches!(callee.root, "mcp" | "fastmcp" | "") || callee.root.starts_with("@modelcontextprotocol/");
+        let is_handed =
+            || arguments.values().flat_map(|it| it.libraries()).any(|it| is_server(it) && it.arguments.is_some());
+        if !is_sdk && is_handed() && !listed(OBSERVERS, callee.root) {
+            self.seen
+                .tool_gaps
+                .insert((format!("the server is handed to `{}`, which may add tools", callee.label()), arguments.at));
+        }
+    }
+}

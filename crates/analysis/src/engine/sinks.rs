@@ -1,0 +1,298 @@
+//! Applying the table of sinks to a call, and noting where settings and arguments go.
+
+use mcpassay_model::source::CallKind;
+use mcpassay_model::text::listed;
+
+use super::Machine;
+use super::heap::Kind;
+use super::observed::{Hit, SeenCall, Use};
+use super::value::{Arguments, Atom, GLOBAL, HOLES, Library, Origin, Taint, Value, View, guards_in};
+use crate::guards::Guards;
+use crate::surroundings::{chooses_host, host_of, looks_like_query};
+use crate::tables::sinks::{self, Sink, SinkKind};
+use crate::tables::{
+    COMMON_METHODS, HARMLESS_LIBRARIES, INTERPRETER_FLAGS, INTERPRETERS, LOG_METHODS, LOGGERS, SHELL_FLAGS, SHELLS,
+};
+
+const TIMEOUTS: &str = "timeout signal timeoutMs headersTimeout";
+const SIZE_LIMITS: &str = "maxBuffer maxContentLength size max_size limit";
+
+impl<'p> Machine<'_, 'p> {
+    /// Gives nothing if the call is no sink, and otherwise the text of the package's own file that it reads, if any.
+    pub(super) fn apply_sinks(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>) -> Option<Value<'p>> {
+        // GitPython runs `git NAME` for any `repo.git.NAME`.
+        if callee.owner() == "git"
+            && callee.parent.is_some_and(|it| it.parent.is_some() || it.root.is_empty())
+            && self.is_python()
+            && !callee.name.starts_with(char::is_uppercase)
+        {
+            self.git(callee, arguments);
+            return Some(Value::NONE);
+        }
+        let mut result = None;
+        for (sink, is_own) in sinks::matching(callee.root, callee.name) {
+            let by_position = sink.positions.iter().map(|at| arguments.get(*at));
+            let by_keyword =
+                sink.keywords.split_ascii_whitespace().map(|name| self.option(arguments, name)).collect::<Vec<_>>();
+            let value = self.join_all(by_position.chain(by_keyword));
+            let is_query = |taint: &Taint<'_>| looks_like_query(taint.before, taint.name, callee.name);
+            if is_own || sink.kind != SinkKind::Query || value.chosen().any(is_query) {
+                result = Some(self.apply_sink(sink, value, callee, arguments));
+            }
+        }
+        result
+    }
+
+    fn apply_sink(
+        &mut self,
+        sink: &Sink,
+        value: Value<'p>,
+        callee: &'p Library<'p>,
+        arguments: &Arguments<'p>,
+    ) -> Value<'p> {
+        let has_shell = |this: &mut Self| this.option(arguments, "shell").is_set();
+        let used_as = match sink.kind {
+            SinkKind::Shell => {
+                self.note_call(CallKind::Process, value, callee, arguments);
+                Use::Shell
+            }
+            SinkKind::Program => {
+                let list = Some(arguments.get(1))
+                    .filter(|it| !it.objects().any(|id| matches!(self.heap.kind(id), Kind::Record { .. })));
+                let words = [vec![value], list.map(|it| self.items(it).0).unwrap_or_default()].concat();
+                let has_shell = has_shell(self);
+                return self.command(&words, has_shell, callee, arguments);
+            }
+            SinkKind::Command | SinkKind::Line => {
+                let (value, has_shell) = (
+                    if sink.kind == SinkKind::Line { self.split(value, None, true, arguments.at) } else { value },
+                    has_shell(self),
+                );
+                // Each list that it may be is a command of its own.
+                for atom in value.atoms() {
+                    let words = match atom {
+                        Atom::Object(_) => self.items(self.one(atom)).0,
+                        Atom::Null | Atom::Test(_) => continue,
+                        other => vec![self.one(other)],
+                    };
+                    self.command(&words, has_shell, callee, arguments);
+                }
+                return Value::NONE;
+            }
+            SinkKind::Words => return self.command(arguments.positional, false, callee, arguments),
+            SinkKind::Git => return self.git(callee, arguments),
+            SinkKind::Open => {
+                let mode = arguments.get(1).or(arguments.keyword("mode"));
+                if mode.texts().any(|mode| mode.contains(['w', 'a', 'x', '+'])) { Use::Write } else { Use::Read }
+            }
+            SinkKind::Read => Use::Read,
+            SinkKind::Write => Use::Write,
+            SinkKind::Request => {
+                self.note_call(CallKind::Request, value, callee, arguments);
+                Use::Request
+            }
+            SinkKind::Client => Use::Request,
+            SinkKind::Browse => Use::Browse,
+            SinkKind::Query | SinkKind::SingleQuery => {
+                Use::Query { is_single_statement: sink.kind == SinkKind::SingleQuery }
+            }
+            SinkKind::Code => Use::Code,
+        };
+        self.hit(value, used_as, callee, arguments);
+        let shipped = value.texts().filter(|_| used_as == Use::Read).find_map(|path| self.program.shipped_text(path));
+        shipped.map_or(Value::NONE, |text| self.one(Atom::Text(text)))
+    }
+
+    fn git(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>) -> Value<'p> {
+        let mut words = vec![self.one(Atom::Text("git")), self.one(Atom::Text(callee.name))];
+        for value in arguments.positional {
+            let is_list = value.objects().any(|id| matches!(self.heap.kind(id), Kind::List));
+            words.extend(if is_list { self.items(*value).0 } else { vec![*value] });
+        }
+        self.command(&words, false, callee, arguments)
+    }
+
+    /// A program with its arguments.
+    fn command(
+        &mut self,
+        words: &[Value<'p>],
+        has_shell: bool,
+        callee: &'p Library<'p>,
+        arguments: &Arguments<'p>,
+    ) -> Value<'p> {
+        let Some(first) = words.first().copied() else { return Value::NONE };
+        self.note_call(CallKind::Process, first, callee, arguments);
+        if has_shell {
+            let (space, mut parts) = (self.one(Atom::Text(" ")), Vec::new());
+            words.iter().for_each(|word| parts.extend((!parts.is_empty()).then_some(space).into_iter().chain([*word])));
+            let line = self.concatenate(&parts);
+            self.hit(line, Use::Shell, callee, arguments);
+            return Value::NONE;
+        }
+        let program = first.texts().chain(first.taints().map(|it| it.before)).find_map(program_name);
+        let (mut is_after_options, mut runner) = (false, program);
+        for (index, word) in words.iter().enumerate() {
+            let previous = index.checked_sub(1).and_then(|at| words[at].texts().next());
+            let takes = |programs, flags| {
+                previous.is_some_and(|it| listed(flags, it)) && runner.is_some_and(|it| listed(programs, it))
+            };
+            // `adb shell` and `ssh` join their words into a line for a shell at the other end.
+            let is_remote =
+                program.is_none_or(|it| it == "adb") && words[..index].iter().any(|it| it.literal() == Some("shell"));
+            let is_for_shell = takes(SHELLS, SHELL_FLAGS) || (runner.is_none() && index == 2 && previous == Some("-c"));
+            for taint in word.chosen() {
+                let used_as = match index {
+                    0 if taint.before.trim().is_empty() => Use::Program,
+                    _ if is_for_shell || is_remote => Use::Shell,
+                    _ if takes(INTERPRETERS, INTERPRETER_FLAGS) => Use::Code,
+                    _ => Use::Argument { program, previous, is_after_options },
+                };
+                let before = if is_remote && index > 0 && previous != Some("shell") {
+                    self.string(&format!("\0 {}", taint.before))
+                } else {
+                    taint.before
+                };
+                self.hit(self.taint(Taint { before, ..*taint }), used_as, callee, arguments);
+            }
+            is_after_options |= word.literal().is_some_and(|it| matches!(it, "--" | "--end-of-options"));
+            runner = word
+                .texts()
+                .filter_map(program_name)
+                .find(|it| listed(SHELLS, it) || listed(INTERPRETERS, it))
+                .or(runner);
+        }
+        Value::NONE
+    }
+
+    fn hit(&mut self, value: Value<'p>, used_as: Use<'p>, callee: &Library<'p>, arguments: &Arguments<'p>) {
+        let Some(call) = &mut self.call else { return };
+        for taint in value.chosen().filter(|taint| !taint.name.is_empty()) {
+            let taint = Taint { guards: taint.guards | guards_in(self.facts, taint.name), ..*taint };
+            if call.hits.insert((arguments.at, used_as, taint.name, taint.guards, taint.before)) {
+                let frames = self.frames.iter().skip(call.first_frame + 1).filter(|frame| frame.function.is_some());
+                let calls = frames.map(|frame| (frame.name, frame.called_at, frame.clock)).collect();
+                self.seen.hits.push(Hit {
+                    handler: call.index,
+                    used_as,
+                    taint,
+                    sink: callee.label(),
+                    at: arguments.at,
+                    calls,
+                });
+            }
+        }
+    }
+
+    /// Notes a request or a process, and the settings that travel with a request.
+    fn note_call(&mut self, kind: CallKind, target: Value<'p>, callee: &'p Library<'p>, arguments: &Arguments<'p>) {
+        // A client's own settings count for each of its calls.
+        let all: Vec<Arguments<'p>> =
+            std::iter::once(*arguments).chain(callee.chain().filter_map(|it| it.arguments)).collect();
+        let mut setting =
+            |names| all.iter().map(|it| self.any_option(it, names)).find(|it| it.is_given()).unwrap_or(Value::NONE);
+        let (base, timeout, limit) = (setting("baseURL base_url prefixUrl"), setting(TIMEOUTS), setting(SIZE_LIMITS));
+        let starts = |value: Value<'p>| value.texts().chain(value.taints().map(|it| it.before));
+        let target = if starts(target).any(|it| it.contains("://")) { target } else { self.join(base, target) };
+        let mut names: Vec<Option<String>> = match kind {
+            CallKind::Request => starts(target).filter_map(host_of).map(|it| Some(it.to_owned())).collect(),
+            CallKind::Process => starts(target).filter_map(program_name).map(|it| Some(it.to_owned())).collect(),
+        };
+        names.extend(names.is_empty().then_some(None));
+        let mut taints = Vec::new();
+        all.iter().flat_map(Arguments::values).for_each(|value| self.taints_within(value, &mut taints));
+        let decides = |taint: &&Taint<'p>| {
+            if kind == CallKind::Request { chooses_host(taint.before) } else { taint.before.is_empty() }
+        };
+        let setters: Vec<_> =
+            target.taints().filter(decides).filter(|it| it.origin == Origin::Environment).map(|it| it.name).collect();
+        let is_callers_choice = target.chosen().any(|it| decides(&it) && !it.guards.has(Guards::KNOWN_HOST));
+        for name in names {
+            for taint in taints.iter().filter(|it| {
+                it.origin == Origin::Environment && kind == CallKind::Request && !setters.contains(&it.name)
+            }) {
+                let unnamed =
+                    if is_callers_choice { "a host that the caller chooses" } else { "a host that is set at run time" };
+                self.seen
+                    .sent
+                    .entry(taint.name)
+                    .or_default()
+                    .insert((name.clone().unwrap_or(unnamed.into()), arguments.at));
+            }
+            let call = self.seen.calls.entry((arguments.at, name)).or_insert(SeenCall {
+                kind,
+                set_by: Default::default(),
+                is_callers_choice,
+                handlers: Default::default(),
+                carries_arguments: false,
+                // These two have a limit of their own.
+                has_timeout: !timeout.is_none() || listed("httpx aiohttp", callee.root),
+                has_size_limit: !limit.is_none() || (callee.root == "child_process" && callee.name != "spawn"),
+            });
+            call.set_by.extend(&setters);
+            call.handlers.extend(self.call.as_ref().map(|call| call.index));
+            call.is_callers_choice |= is_callers_choice;
+            call.carries_arguments |= taints.iter().any(|it| it.origin == Origin::Argument);
+        }
+    }
+
+    /// Notes what a library call that is no sink is given: for a log, or for a use that the tables do not know.
+    pub(super) fn note_use(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>, is_sink: bool) {
+        let is_logger = listed(LOGGERS, callee.root)
+            || callee.owner().to_ascii_lowercase().contains("log")
+            || callee.owner() == "console";
+        let is_log = (is_logger && listed(LOG_METHODS, callee.name))
+            || (callee.root, callee.name) == (GLOBAL, "print")
+            || (callee.name == "write" && matches!(callee.owner(), "stderr" | "stdout"));
+        let is_known = is_sink
+            || listed(HARMLESS_LIBRARIES, callee.root)
+            || sinks::covers(callee.root)
+            || (callee.root.is_empty() && listed(COMMON_METHODS, callee.name))
+            || callee.name.ends_with("Error");
+        if is_known && !is_log {
+            return;
+        }
+        let mut taints = Vec::new();
+        arguments.values().for_each(|value| self.taints_within(value, &mut taints));
+        let library = if callee.root.is_empty() {
+            format!("a function that could not be found (`{}`)", callee.name)
+        } else {
+            callee.root.to_owned()
+        };
+        for taint in taints {
+            match (taint.origin, is_log) {
+                (Origin::Environment, true) if taint.view != View::Part => {
+                    _ = self.seen.logged.entry(taint.name).or_default().insert((callee.label(), arguments.at))
+                }
+                (Origin::Environment, false) if !callee.root.is_empty() => {
+                    _ = self
+                        .seen
+                        .sent
+                        .entry(taint.name)
+                        .or_default()
+                        .insert((format!("the library {library}"), arguments.at))
+                }
+                // What is logged below the usual level is not logged by default.
+                (Origin::Argument, true) if !matches!(callee.name, "debug" | "trace") => {
+                    let what = if taint.name.is_empty() {
+                        "all the arguments".to_owned()
+                    } else {
+                        format!("`{}`", taint.name)
+                    };
+                    self.seen.logged_arguments.entry(arguments.at).or_insert(what);
+                }
+                (Origin::Argument, false)
+                    if !(taint.guards | guards_in(self.facts, taint.name)).has(Guards::HARMLESS) =>
+                {
+                    self.seen.handoffs.entry(library.clone()).or_insert(arguments.at);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The program that a command line or a path starts with, if that is known.
+fn program_name(line: &str) -> Option<&str> {
+    let name = line.split_whitespace().next()?.trim_matches(['"', '\'']).rsplit(['/', '\\']).next()?;
+    Some(name.trim_end_matches(".exe")).filter(|name| !name.is_empty() && !name.contains(HOLES))
+}

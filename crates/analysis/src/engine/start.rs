@@ -1,0 +1,173 @@
+//! Start-up: the entry points, the callbacks that libraries would call, and set-up code that nothing was seen to call.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Machine;
+use super::heap::{Id, Kind};
+use super::value::{Arguments, Value};
+use crate::ir::{At, Function, Language};
+
+pub struct StartUp<'p> {
+    callbacks: Vec<(Value<'p>, At)>,
+    /// How often each callback has been queued.
+    queued: FxHashMap<At, u8>,
+    /// The latest closure of each function.
+    functions: FxHashMap<At, Id>,
+    classes: Vec<Id>,
+    left_out: FxHashSet<At>,
+    /// The defaults of the command line's options.
+    pub options: FxHashMap<String, Value<'p>>,
+    pub resolved: Vec<(Id, Value<'p>)>,
+    /// What `server.settings.host` is set to.
+    pub configured_host: Value<'p>,
+    pub last_header: At,
+}
+
+impl Default for StartUp<'_> {
+    fn default() -> Self {
+        Self {
+            callbacks: Vec::new(),
+            queued: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            classes: Vec::new(),
+            left_out: FxHashSet::default(),
+            options: FxHashMap::default(),
+            resolved: Vec::new(),
+            configured_host: Value::NONE,
+            last_header: At::default(),
+        }
+    }
+}
+
+impl StartUp<'_> {
+    pub fn leave_out(&mut self, function: At) {
+        self.left_out.insert(function);
+    }
+}
+
+impl<'p> Machine<'_, 'p> {
+    pub(super) fn start_up(&mut self) {
+        self.frames.push(self.frame(Language::JavaScript, self.scope, At::default()));
+        for (file, function) in self.program.entry_points() {
+            let module = self.load(file);
+            if let Some(name) = function {
+                let (main, at) = (self.member(module, name, At::default()), At { file, ..At::default() });
+                self.within(self.scope, at, |this| this.call(main, Value::NONE, Arguments::none(at)));
+            }
+            self.run_callbacks();
+        }
+        for file in self.program.other_modules(self.registry.count() > 0) {
+            self.load(file);
+            self.run_callbacks();
+        }
+        self.call_unreached();
+        if self.is_spent() {
+            self.seen
+                .tool_gaps
+                .insert(("the budget ran out before start-up was followed to its end".into(), At::default()));
+        }
+    }
+
+    pub(super) fn note_function(&mut self, id: Id, code: &'p Function<'p>) {
+        if self.call.is_none() {
+            self.start.functions.insert(code.at, id);
+        }
+    }
+
+    pub(super) fn note_class(&mut self, id: Id) {
+        self.start.classes.push(id);
+    }
+
+    /// Queues the functions in a value, and in an object of options, for when the current module has run.
+    pub(super) fn call_back(&mut self, value: Value<'p>, at: At) {
+        const MOST_CALLS: u8 = 3;
+        if self.call.is_some() {
+            return;
+        }
+        let records = value.objects().filter(|id| matches!(self.heap.kind(*id), Kind::Record { .. }));
+        let options: Vec<_> = records.flat_map(|id| self.heap.members(id)).take(32).map(|(_, member)| member).collect();
+        for callback in std::iter::once(value).chain(options) {
+            let Some((_, code)) = self.functions(callback).next() else { continue };
+            let count = self.start.queued.entry(code.at).or_default();
+            if *count < MOST_CALLS {
+                *count += 1;
+                self.start.callbacks.push((callback, at));
+            }
+        }
+    }
+
+    fn run_callbacks(&mut self) {
+        while !self.start.callbacks.is_empty() && !self.is_spent() {
+            for (callback, at) in std::mem::take(&mut self.start.callbacks) {
+                self.within(self.scope, at, |this| {
+                    this.perhaps(|this| this.call(callback, Value::NONE, Arguments::unknown(at)))
+                });
+            }
+        }
+    }
+
+    /// Calls the functions that register or listen but that nothing was seen to call, their own callers first.
+    fn call_unreached(&mut self) {
+        const ROUNDS: usize = 4;
+        for _ in 0..ROUNDS {
+            let is_unreached = |at: &At| !self.costs.contains_key(at) && !self.start.left_out.contains(at);
+            let mut unreached: Vec<_> =
+                self.start.functions.iter().map(|(at, id)| (*at, *id)).filter(|it| is_unreached(&it.0)).collect();
+            unreached.sort_unstable();
+            let mut wanted: Vec<_> = unreached.iter().copied().filter(|(at, _)| self.program.sets_up(*at)).collect();
+            if wanted.is_empty() {
+                return;
+            }
+            let mut level = wanted.clone();
+            for _ in 0..ROUNDS {
+                level = self.callers(&level, &unreached).into_iter().filter(|it| !wanted.contains(it)).collect();
+                wanted.splice(0..0, level.iter().copied());
+            }
+            for (at, id) in wanted {
+                if !self.costs.contains_key(&at) && self.start.left_out.insert(at) {
+                    self.call_unseen(id, at);
+                }
+            }
+        }
+    }
+
+    /// The functions among `candidates` whose text calls one of `callees` by name.
+    fn callers(&self, callees: &[(At, Id)], candidates: &[(At, Id)]) -> Vec<(At, Id)> {
+        /// A shorter name is a minifier's, and means something else in each scope.
+        const SHORTEST_NAME: usize = 4;
+        let names =
+            callees.iter().filter_map(|(_, id)| self.functions(self.object(*id)).next()).map(|(_, code)| code.name);
+        let calls: Vec<_> = names.filter(|name| name.len() >= SHORTEST_NAME).map(|name| format!("{name}(")).collect();
+        let Some(search) = aho_corasick::AhoCorasick::new(&calls).ok().filter(|_| !calls.is_empty()) else {
+            return Vec::new();
+        };
+        candidates.iter().copied().filter(|(at, _)| search.is_match(self.program.source(*at))).collect()
+    }
+
+    fn call_unseen(&mut self, id: Id, at: At) {
+        let Kind::Function { owner, code, .. } = self.heap.kind(id) else { return };
+        self.within(self.scope, at, |this| {
+            let receiver = owner.map(|class| this.instance_of(class, at));
+            // Making the instance has called its constructor.
+            if !matches!(code.name, "constructor" | "__init__") {
+                let function =
+                    receiver.map_or(this.object(id), |receiver| this.bound(this.object(id), receiver, false));
+                this.perhaps(|this| this.call(function, Value::NONE, Arguments::unknown(at)));
+            }
+        });
+        self.run_callbacks();
+    }
+
+    /// Makes an instance of each class that has a tool's name and handler, as a framework that loads a folder would.
+    pub(super) fn suppose_tool_classes(&mut self) {
+        for class in std::mem::take(&mut self.start.classes) {
+            let Kind::Class { code, .. } = self.heap.kind(class) else { continue };
+            let has_handler =
+                super::registry::HANDLERS.split(' ').any(|name| self.is_function(self.heap.get(class, name)));
+            if has_handler && !code.bases.is_empty() {
+                let instance = self.within(self.scope, code.at, |this| this.instance_of(class, code.at));
+                self.registry.look_alikes.extend(instance.map(|it| (it, code.at)));
+            }
+        }
+    }
+}

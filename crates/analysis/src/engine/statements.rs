@@ -1,0 +1,229 @@
+//! Statements: branches, loops, exits and bindings.
+
+use super::heap::Kind;
+use super::value::{Atom, Facts, Test, Value, either};
+use super::{Machine, Path};
+use crate::ir::{Body, Each, Expr, Stmt, Target};
+
+impl<'p> Machine<'_, 'p> {
+    pub(super) fn run(&mut self, body: Body<'p>) -> Value<'p> {
+        for statement in body {
+            if !self.step() {
+                break;
+            }
+            self.statement(statement);
+        }
+        Value::NONE
+    }
+
+    pub(super) fn statement(&mut self, statement: &'p Stmt<'p>) {
+        match *statement {
+            Stmt::Expr(expression) => _ = self.evaluate(expression),
+            Stmt::If(&(test, then, otherwise)) => {
+                let test = self.condition(test);
+                if self.path == Path::Open {
+                    self.branch(test, |this, outcome| this.run(if outcome { then } else { otherwise }));
+                }
+            }
+            Stmt::Each(each) => self.breakable(|this| this.each_item(each)),
+            Stmt::Loop(&(test, body)) => self.breakable(|this| {
+                this.evaluate(test);
+                this.iteration(false, |this| _ = this.run(body));
+            }),
+            Stmt::Breakable(body) => self.breakable(|this| _ = this.run(body)),
+            Stmt::Try(&(body, handlers, finally)) => self.attempt(body, handlers, finally),
+            Stmt::Block(body) => _ = self.scoped(|this| this.run(body)),
+            Stmt::Return(value) => {
+                let value = self.evaluate(value);
+                self.give_back(value);
+            }
+            Stmt::Throw(error) => {
+                self.evaluate(error);
+                self.path = Path::Thrown;
+            }
+            Stmt::Break | Stmt::Continue => {
+                let exits = if matches!(statement, Stmt::Break) { &mut self.breaks } else { &mut self.continues };
+                if let Some(exit) = exits.last_mut() {
+                    (*exit, self.path) = (either(self.arena, *exit, Some(self.facts)), Path::Left);
+                }
+            }
+            Stmt::Import(&(local, module, name)) => self.import_member(local, module, name),
+            Stmt::ImportAll(module) => {
+                let (module, own) = (self.evaluate(module), self.own_exports());
+                self.export_all(module, own);
+            }
+            Stmt::Export(&(local, name)) => {
+                let link = self.one(Atom::Link(self.keep((self.object(self.scope), local))));
+                self.own_exports().objects().for_each(|exports| self.heap.set(exports, name, link));
+            }
+        }
+    }
+
+    /// Ends the path with the function's result.
+    pub(super) fn give_back(&mut self, value: Value<'p>) {
+        let Some(frame) = self.frames.last().filter(|_| self.path == Path::Open) else { return };
+        let (before, earlier, first_scope) = (frame.facts_at_entry, frame.result, frame.first_scope);
+        // A validator may answer `{ valid: true }` or `(True, None)`.
+        for id in
+            value.objects().filter(|id| *id > first_scope && !std::ptr::eq(before, self.facts)).collect::<Vec<_>>()
+        {
+            match self.heap.kind(id) {
+                Kind::List => self.change_items(id, |this, item| this.given(item, before, this.facts)),
+                Kind::Record { .. } | Kind::Instance { .. } => {
+                    for (name, member) in self.heap.members(id) {
+                        let member = self.given(member, before, self.facts);
+                        self.heap.set(id, name, member);
+                    }
+                }
+                _ => {}
+            }
+        }
+        let value = self.given(value, before, self.facts);
+        let result = self.join(earlier, value);
+        if let Some(frame) = self.frames.last_mut() {
+            (frame.result, frame.facts_at_exit) = (result, either(self.arena, frame.facts_at_exit, Some(self.facts)));
+        }
+        self.path = Path::Returned;
+    }
+
+    fn breakable(&mut self, body: impl FnOnce(&mut Self)) {
+        self.breaks.push(None);
+        body(self);
+        let left = self.breaks.pop().flatten();
+        self.resume(left);
+    }
+
+    /// Takes up the paths that left by `break` or `continue`.
+    fn resume(&mut self, left: Option<Facts<'p>>) {
+        let open = Some(self.facts).filter(|_| self.path == Path::Open);
+        if let Some(facts) = either(self.arena, open, left) {
+            (self.facts, self.path) = (facts, Path::Open);
+        }
+    }
+
+    /// One turn of a loop. A turn that may not happen still proves what it tests, since with no item there is nothing
+    /// to prove.
+    pub(super) fn iteration(&mut self, is_certain: bool, body: impl FnOnce(&mut Self)) {
+        let mut proved = self.facts;
+        let turn = |this: &mut Self| {
+            this.continues.push(None);
+            body(this);
+            let left = this.continues.pop().flatten();
+            this.resume(left);
+            if this.path == Path::Open {
+                proved = this.facts;
+            }
+            Value::NONE
+        };
+        if is_certain {
+            turn(self);
+        } else if self.path == Path::Open {
+            self.perhaps(turn);
+            self.facts = proved;
+        }
+    }
+
+    fn each_item(&mut self, each: &'p Each<'p>) {
+        let source = self.evaluate(each.source);
+        let source = if each.is_over_keys { self.keys(source) } else { source };
+        let (items, is_certain) = self.turns(source);
+        for item in items {
+            if !self.step() {
+                return;
+            }
+            let turn = |this: &mut Self| {
+                this.bind(each.target, item);
+                this.run(each.body);
+            };
+            // Each turn of a JavaScript loop has its own variables, which its closures keep.
+            self.iteration(is_certain, |this| if this.is_python() { turn(this) } else { this.scoped(turn) });
+        }
+        self.run(each.otherwise);
+    }
+
+    fn attempt(&mut self, body: Body<'p>, handlers: &'p [Body<'p>], finally: Body<'p>) {
+        let mut arms = vec![self.arm(|this| this.run(body))];
+        for handler in handlers {
+            let arm = self.arm(|this| {
+                // The body may have stopped anywhere.
+                for &(cell, value) in &arms[0].writes {
+                    this.heap.write(cell, this.join(this.heap.read(cell), value));
+                }
+                this.run(handler)
+            });
+            arms.push(arm);
+        }
+        self.merge(&arms);
+        let ending = std::mem::replace(&mut self.path, Path::Open);
+        self.run(finally);
+        if self.path == Path::Open {
+            self.path = ending;
+        }
+    }
+
+    pub(super) fn condition(&mut self, test: Expr<'p>) -> Test<'p> {
+        let value = self.evaluate(test);
+        self.truth(value)
+    }
+
+    pub(super) fn bind(&mut self, target: Target<'p>, value: Value<'p>) {
+        let value = value.or(Value::UNKNOWN);
+        match target {
+            Target::Ignored => {}
+            Target::Local(name) => self.heap.set(self.scope, name, value),
+            Target::Outer(name) => {
+                let scope = self.scopes().find(|scope| !self.heap.get(*scope, name).is_none());
+                self.heap.set(scope.or(self.scopes().last()).unwrap_or(self.scope), name, value);
+            }
+            Target::Key(&(object, key)) => {
+                let (object, key) = (self.evaluate(object), self.evaluate(key));
+                self.store(object, key, value);
+            }
+            Target::Items(&(targets, rest)) => {
+                for (index, target) in targets.iter().enumerate() {
+                    let item = self.item(value, index as f64);
+                    self.bind(*target, item);
+                }
+                if !matches!(rest, Target::Ignored) {
+                    let others = self.slice(value, Some(targets.len() as u32));
+                    self.bind(rest, others);
+                }
+            }
+            Target::Members(&(members, rest, at)) => {
+                for &(key, target) in members {
+                    let key = self.evaluate(key);
+                    let member = self.index(value, key, at);
+                    self.bind(target, member);
+                }
+                if !matches!(rest, Target::Ignored) {
+                    let is_taken =
+                        |name: &str| members.iter().any(|(key, _)| matches!(key, Expr::Text(it) if *it == name));
+                    let others = self.heap.allocate(Kind::Record { at });
+                    self.copy_members(value, others, is_taken);
+                    self.bind(rest, self.object(others));
+                }
+            }
+            Target::Default(&(target, default)) => {
+                let value = self.or_default(value, default);
+                self.bind(target, value);
+            }
+        }
+    }
+
+    /// A value, with its default wherever it may be absent.
+    pub(super) fn or_default(&mut self, value: Value<'p>, default: Expr<'p>) -> Value<'p> {
+        let may_lack = |atom| {
+            matches!(
+                atom,
+                Atom::Null | Atom::Unknown | Atom::Taint(_) | Atom::Library(_) | Atom::Test(Test { is_null: true, .. })
+            )
+        };
+        if !value.is_none() && !value.atoms().any(may_lack) {
+            return value;
+        }
+        let default = self.evaluate(default);
+        let present =
+            self.each(value, |this, atom| Some(this.one(atom)).filter(|it| it.is_given()).unwrap_or(Value::NONE));
+        self.join(present, default)
+    }
+}

@@ -1,0 +1,434 @@
+//! Abstract values: a value is the set of things that an expression may be.
+
+use bumpalo::Bump;
+
+use super::heap::Id;
+use crate::guards::Guards;
+use crate::ir::{At, CallForm, Pattern};
+
+/// Stands in a text for a part that is not known.
+pub const HOLE: char = '\0';
+/// Stands in a text for a part that the caller chooses.
+pub const CHOSEN: char = '\u{1}';
+pub const HOLES: [char; 2] = [HOLE, CHOSEN];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Atom<'p> {
+    Unknown,
+    Null,
+    Bool(bool),
+    /// NaN is any number.
+    Number(f64),
+    /// It may hold holes.
+    Text(&'p str),
+    Pattern(&'p Pattern<'p>),
+    Object(Id),
+    /// A function with its receiver and its first arguments.
+    Bound(&'p Bound<'p>),
+    Library(&'p Library<'p>),
+    Taint(&'p Taint<'p>),
+    Test(&'p Test<'p>),
+    /// The result of `typeof`.
+    TypeOf(&'p Value<'p>),
+    /// Only in a list's own cell: its items, and whether each is certainly there.
+    Items(&'p (&'p [Value<'p>], bool)),
+    /// Only in a cell: another object's member, read when it is needed.
+    Link(&'p (Value<'p>, &'p str)),
+    /// Only in a cell: a function that gives the value.
+    Getter(Id),
+    /// A promise's `resolve`, which leaves its argument in this object.
+    Resolver(Id),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Bound<'p> {
+    pub function: Value<'p>,
+    pub receiver: Value<'p>,
+    pub arguments: Arguments<'p>,
+}
+
+/// Something that the package does not define: a module, a member of one, or the result of calling one.
+#[derive(Clone, Copy, Debug)]
+pub struct Library<'p> {
+    /// The package, [`GLOBAL`], or empty where the receiver is not known.
+    pub root: &'p str,
+    pub name: &'p str,
+    pub parent: Option<&'p Library<'p>>,
+    /// Present once it has been called.
+    pub arguments: Option<Arguments<'p>>,
+    pub depth: u8,
+}
+
+pub const GLOBAL: &str = "global";
+
+impl<'p> Library<'p> {
+    /// Itself, then what it was reached from.
+    pub fn chain(&'p self) -> impl Iterator<Item = &'p Library<'p>> {
+        std::iter::successors(Some(self), |library| library.parent)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Arguments<'p> {
+    pub positional: &'p [Value<'p>],
+    pub keywords: &'p [(&'p str, Value<'p>)],
+    /// What any further positional argument may be.
+    pub more: Value<'p>,
+    /// A dictionary of unknown keys that was spread into the keywords.
+    pub spread: Value<'p>,
+    pub form: CallForm,
+    pub at: At,
+}
+
+impl<'p> Arguments<'p> {
+    pub fn none(at: At) -> Self {
+        Self { positional: &[], keywords: &[], more: Value::NONE, spread: Value::NONE, form: CallForm::Plain, at }
+    }
+
+    /// Arguments of which nothing is known, as a library gives a callback.
+    pub fn unknown(at: At) -> Self {
+        Self { more: Value::UNKNOWN, ..Self::none(at) }
+    }
+
+    pub fn get(&self, index: usize) -> Value<'p> {
+        self.positional.get(index).copied().unwrap_or(self.more)
+    }
+
+    pub fn keyword(&self, name: &str) -> Value<'p> {
+        self.keywords.iter().rfind(|(key, _)| *key == name).map_or(Value::NONE, |(_, value)| *value)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = Value<'p>> + use<'p> {
+        let keywords = self.keywords.iter().map(|(_, value)| *value);
+        self.positional.iter().copied().chain(keywords).chain([self.more, self.spread])
+    }
+}
+
+/// Text that comes from outside the program, with what has been done to it.
+#[derive(Clone, Copy, Debug)]
+pub struct Taint<'p> {
+    pub origin: Origin,
+    /// The argument's path, the variable, or the header. Empty for the arguments as a whole.
+    pub name: &'p str,
+    pub view: View,
+    /// The text around it.
+    pub before: &'p str,
+    pub after: &'p str,
+    pub guards: Guards,
+    /// What a schema promises that nothing enforces.
+    pub promised: Guards,
+    pub marks: Marks,
+    pub shape: Option<&'p Shape<'p>>,
+    pub steps: Option<&'p Step<'p>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Argument,
+    /// The name of the tool being called, while the names that a dispatcher knows are collected.
+    ToolName,
+    Environment,
+    Header,
+}
+
+/// Which part of the text a value is. A test proves something of the text only if it sees the right part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    /// The argument as it was given, which may be an object.
+    Given,
+    Text,
+    Path,
+    /// The way from a root to it.
+    Relative,
+    /// What it and a root have in common.
+    CommonRoot,
+    Parents,
+    Url,
+    Host,
+    Address,
+    /// The list of its pieces, one of them, and the first.
+    Pieces,
+    Piece,
+    FirstPiece,
+    Part,
+    /// Its length, which is zero if it is empty.
+    Length,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks {
+    /// Its `..` are resolved.
+    pub is_normalized: bool,
+    /// It was joined to a root by a function that drops the root for an absolute path.
+    pub drops_root: bool,
+    /// It was cut at white space, so that it may be several words.
+    pub is_split: bool,
+    /// It is, or comes from, a resolved address.
+    pub is_looked_up: bool,
+}
+
+/// What a schema says of an argument.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Shape<'p> {
+    pub guards: Guards,
+    pub is_enforced: bool,
+    pub is_text: bool,
+    pub description: &'p str,
+    pub members: &'p [(&'p str, Shape<'p>)],
+    /// A member that is not listed is not the caller's.
+    pub is_closed: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'p> {
+    pub earlier: Option<&'p Step<'p>>,
+    pub note: &'p str,
+    pub at: At,
+    pub clock: u64,
+}
+
+impl<'p> Taint<'p> {
+    pub fn new(origin: Origin, name: &'p str) -> Self {
+        Self {
+            origin,
+            name,
+            view: View::Given,
+            before: "",
+            after: "",
+            guards: Guards::NONE,
+            promised: Guards::NONE,
+            marks: Marks::default(),
+            shape: None,
+            steps: None,
+        }
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.before.is_empty() && self.after.is_empty()
+    }
+
+    /// Whether it holds all of the caller's text, so that a test of its characters is a test of that text.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.view, View::Given | View::Text | View::Path | View::Url | View::Pieces | View::Piece)
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        (self.name, self.view, self.guards, self.marks, self.origin)
+            == (other.name, other.view, other.guards, other.marks, other.origin)
+            && self.before.chars().next_back() == other.before.chars().next_back()
+    }
+}
+
+/// What is proved of each named text.
+pub type Facts<'p> = &'p [(&'p str, Guards)];
+
+/// A truth value, with what follows from each outcome. An outcome that is absent cannot happen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Test<'p> {
+    pub truthy: Option<Facts<'p>>,
+    pub falsy: Option<Facts<'p>>,
+    /// It stands for a null, and is not false.
+    pub is_null: bool,
+}
+
+impl<'p> Test<'p> {
+    pub const OPEN: Self = Self { truthy: Some(&[]), falsy: Some(&[]), is_null: false };
+
+    pub fn known(outcome: bool) -> Self {
+        Self { truthy: outcome.then_some(&[]), falsy: (!outcome).then_some(&[]), is_null: false }
+    }
+
+    pub fn negated(self) -> Self {
+        Self { truthy: self.falsy, falsy: self.truthy, is_null: false }
+    }
+}
+
+impl Atom<'_> {
+    fn is_same(&self, other: &Self) -> bool {
+        use std::ptr::eq;
+        match (self, other) {
+            (Self::Unknown, Self::Unknown) | (Self::Null, Self::Null) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Number(a), Self::Number(b)) => a.to_bits() == b.to_bits(),
+            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Pattern(a), Self::Pattern(b)) => a == b,
+            (Self::Object(a), Self::Object(b)) | (Self::Getter(a), Self::Getter(b)) => a == b,
+            (Self::Test(a), Self::Test(b)) => a == b,
+            (Self::Bound(a), Self::Bound(b)) => eq(*a, *b),
+            (Self::Link(a), Self::Link(b)) => eq(*a, *b),
+            (Self::Library(a), Self::Library(b)) => {
+                let is_plain =
+                    |it: &Library<'_>| it.arguments.is_none_or(|it| it.positional.is_empty() && it.keywords.is_empty());
+                let parent = |it: &Library<'_>| it.parent.map(|it| (it.name.len(), it.arguments.map(|it| it.at)));
+                eq(*a, *b)
+                    || (is_plain(a) && is_plain(b) && a.arguments.is_some() == b.arguments.is_some())
+                        && (a.root, a.name, parent(a)) == (b.root, b.name, parent(b))
+            }
+            (Self::Taint(a), Self::Taint(b)) => a.is_like(b) && (a.before, a.after) == (b.before, b.after),
+            _ => false,
+        }
+    }
+}
+
+/// With no atoms it is no value at all: an absent member, or the result of code that never ends.
+#[derive(Clone, Copy, Debug)]
+pub struct Value<'p>(pub &'p [Atom<'p>]);
+
+impl<'p> Value<'p> {
+    pub const NONE: Self = Self(&[]);
+    pub const UNKNOWN: Self = Self(&[Atom::Unknown]);
+    pub const NULL: Self = Self(&[Atom::Null]);
+    pub const ANY_NUMBER: Self = Self(&[Atom::Number(f64::NAN)]);
+    pub const ANY_BOOL: Self = Self(&[Atom::Test(&Test::OPEN)]);
+
+    pub fn atoms(self) -> impl Iterator<Item = Atom<'p>> + Clone {
+        self.0.iter().copied()
+    }
+
+    pub fn is_none(self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        if self.is_none() { other } else { self }
+    }
+
+    pub fn texts(self) -> impl Iterator<Item = &'p str> + Clone {
+        self.atoms().filter_map(|atom| if let Atom::Text(text) = atom { Some(text) } else { None })
+    }
+
+    /// The texts without holes that it may be.
+    pub fn literals(self) -> impl Iterator<Item = &'p str> + Clone {
+        self.texts().filter(|text| !text.contains(HOLES))
+    }
+
+    /// The one text that it certainly is.
+    pub fn literal(self) -> Option<&'p str> {
+        self.literals().next().filter(|_| self.0.len() == 1)
+    }
+
+    pub fn objects(self) -> impl Iterator<Item = Id> + Clone {
+        self.atoms().filter_map(|atom| if let Atom::Object(id) = atom { Some(id) } else { None })
+    }
+
+    pub fn libraries(self) -> impl Iterator<Item = &'p Library<'p>> + Clone {
+        self.atoms().filter_map(|atom| if let Atom::Library(library) = atom { Some(library) } else { None })
+    }
+
+    pub fn taints(self) -> impl Iterator<Item = &'p Taint<'p>> + Clone {
+        self.atoms().filter_map(|atom| if let Atom::Taint(taint) = atom { Some(taint) } else { None })
+    }
+
+    /// The taints that a tool's caller controls.
+    pub fn chosen(self) -> impl Iterator<Item = &'p Taint<'p>> + Clone {
+        self.taints().filter(|taint| taint.origin == Origin::Argument && taint.view != View::Length)
+    }
+
+    /// Whether the source shows that it can be true.
+    pub fn is_set(self) -> bool {
+        self.atoms().any(|atom| match atom {
+            Atom::Bool(value) => value,
+            Atom::Test(test) => test.falsy.is_none(),
+            Atom::Text(text) => !text.is_empty(),
+            Atom::Number(number) => number != 0.0,
+            Atom::Object(_) | Atom::Library(_) => true,
+            _ => false,
+        })
+    }
+
+    /// Whether something other than null was given.
+    pub fn is_given(self) -> bool {
+        self.atoms().any(|atom| !matches!(atom, Atom::Null | Atom::Test(Test { is_null: true, .. })))
+    }
+}
+
+/// Collects the alternatives of one value, each once and within limits.
+#[derive(Default)]
+pub struct Union<'p>(Vec<Atom<'p>>);
+
+impl<'p> Union<'p> {
+    const MOST_TEXTS: usize = 48;
+    const MOST_ATOMS: usize = 400;
+    const MOST_OF_ONE_TAINT: usize = 4;
+    const MOST_LIBRARIES: usize = 48;
+
+    pub fn add(&mut self, atom: Atom<'p>) {
+        if self.0.iter().any(|known| known.is_same(&atom)) {
+            return;
+        }
+        let count = |is_kind: &dyn Fn(&Atom<'p>) -> bool| self.0.iter().filter(|it| is_kind(it)).count();
+        let is_over = self.0.len() >= Self::MOST_OF_ONE_TAINT
+            && match atom {
+                Atom::Taint(new) => {
+                    // Further spellings of the text around one argument add nothing.
+                    let alike = count(&|it| matches!(it, Atom::Taint(known) if known.is_like(new)));
+                    if alike >= Self::MOST_OF_ONE_TAINT {
+                        return;
+                    }
+                    false
+                }
+                Atom::Text(_) => count(&|it| matches!(it, Atom::Text(_))) >= Self::MOST_TEXTS,
+                Atom::Library(_) => count(&|it| matches!(it, Atom::Library(_))) >= Self::MOST_LIBRARIES,
+                Atom::Number(_) | Atom::Test(_) => count(&|it| matches!(it, Atom::Number(_) | Atom::Test(_))) >= 12,
+                Atom::Unknown => false,
+                _ => self.0.len() >= Self::MOST_ATOMS,
+            };
+        if is_over { self.add(Atom::Unknown) } else { self.0.push(atom) }
+    }
+
+    pub fn extend(&mut self, value: Value<'p>) {
+        value.atoms().for_each(|atom| self.add(atom));
+    }
+
+    pub fn finish(self, arena: &'p Bump) -> Value<'p> {
+        Value(arena.alloc_slice_copy(&self.0))
+    }
+}
+
+pub fn join<'p>(arena: &'p Bump, a: Value<'p>, b: Value<'p>) -> Value<'p> {
+    match (a.0, b.0) {
+        ([], _) => b,
+        (_, []) => a,
+        _ if std::ptr::eq(a.0, b.0) => a,
+        ([Atom::Items((first, _))], [Atom::Items((second, _))]) => {
+            // The shared start keeps its order, and so does each of the two endings.
+            let shared = first.iter().zip(*second).take_while(|(a, b)| std::ptr::eq(a.0, b.0)).count();
+            let is_new = |item: &&Value<'p>| !first[shared..].iter().take(64).any(|it| std::ptr::eq(it.0, item.0));
+            let items: Vec<_> =
+                first.iter().chain(second[shared..].iter().filter(is_new)).copied().take(MOST_ITEMS).collect();
+            Value(arena.alloc([Atom::Items(arena.alloc((&*arena.alloc_slice_copy(&items), false)))]))
+        }
+        _ => {
+            let mut union = Union(a.0.to_vec());
+            union.extend(b);
+            if union.0.len() == a.0.len() { a } else { union.finish(arena) }
+        }
+    }
+}
+
+/// The longest list whose items are kept apart.
+pub const MOST_ITEMS: usize = 2048;
+
+pub fn guards_in(facts: Facts<'_>, name: &str) -> Guards {
+    facts.iter().find(|(known, _)| *known == name).map_or(Guards::NONE, |(_, guards)| *guards)
+}
+
+/// What holds if both hold.
+pub fn both<'p>(arena: &'p Bump, a: Facts<'p>, b: Facts<'p>) -> Facts<'p> {
+    if b.iter().all(|(name, guards)| guards_in(a, name).has(*guards)) {
+        return a;
+    }
+    let known = a.iter().map(|&(name, guards)| (name, guards | guards_in(b, name)));
+    let all: Vec<_> = known.chain(b.iter().copied().filter(|(name, _)| !a.iter().any(|it| it.0 == *name))).collect();
+    arena.alloc_slice_copy(&all)
+}
+
+/// What holds if either holds. An absent side cannot happen.
+pub fn either<'p>(arena: &'p Bump, a: Option<Facts<'p>>, b: Option<Facts<'p>>) -> Option<Facts<'p>> {
+    let (Some(a), Some(b)) = (a, b) else { return a.or(b) };
+    if a.is_empty() || std::ptr::eq(a, b) {
+        return Some(a);
+    }
+    let shared = a.iter().map(|&(name, guards)| (name, guards & guards_in(b, name)));
+    Some(arena.alloc_slice_copy(&shared.filter(|(_, guards)| *guards != Guards::NONE).collect::<Vec<_>>()))
+}

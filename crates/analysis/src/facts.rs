@@ -1,0 +1,126 @@
+//! The other facts of a review: variables, outside calls, named hosts, telemetry, secrets and documentation.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mcpassay_configs::{is_secret_name, known_secrets, without_secrets};
+use mcpassay_model::source::{OutsideCall, Remark, Variable};
+use mcpassay_model::text::listed;
+
+use crate::engine::observed::{Notes, Observed};
+use crate::ir::{At, Module};
+use crate::package::{Tree, package_of, roles};
+use crate::places::Places;
+use crate::surroundings::host_of;
+use crate::tables::{TELEMETRY_DOMAINS, TELEMETRY_LIBRARIES};
+
+/// The most facts of one kind that are reported.
+pub const MAX_FACTS: usize = 500;
+/// The most documentation that is kept.
+const MAX_DOC_BYTES: usize = 1 << 20;
+
+pub fn variables(seen: &Observed<'_>, modules: &[&Module<'_>], places: &Places<'_>) -> Vec<Variable> {
+    let mut read: BTreeMap<&str, At> =
+        modules.iter().flat_map(|module| module.variables.iter().copied()).rev().collect();
+    let uses = [&seen.sent, &seen.logged, &seen.returned]
+        .into_iter()
+        .flatten()
+        .filter_map(|(name, notes)| Some((name, &notes.first()?.1)));
+    seen.variables.iter().chain(uses).for_each(|(name, at)| _ = read.entry(name).or_insert(*at));
+    let remarks = |all: &BTreeMap<&str, Notes>, name: &str| {
+        let mut notes = BTreeSet::new();
+        all.get(name)
+            .into_iter()
+            .flatten()
+            .filter(|(note, _)| notes.insert(note))
+            .map(|(note, at)| places.remark(note, *at))
+            .collect()
+    };
+    let variables = read.into_iter().take(MAX_FACTS).map(|(name, at)| Variable {
+        name: name.to_owned(),
+        is_secret: name == "*" || is_secret_name(name),
+        place: places.place(at),
+        sent_to: remarks(&seen.sent, name),
+        logged: remarks(&seen.logged, name),
+        returned: remarks(&seen.returned, name),
+    });
+    variables.collect()
+}
+
+pub fn calls(seen: &Observed<'_>, places: &Places<'_>) -> Vec<OutsideCall> {
+    let calls = seen.calls.iter().take(MAX_FACTS).map(|((at, target), call)| {
+        let tools: BTreeSet<_> =
+            call.handlers.iter().filter_map(|index| seen.handlers.get(*index)?.name.clone()).collect();
+        OutsideCall {
+            kind: call.kind,
+            target: target.clone(),
+            set_by: call.set_by.iter().map(|name| (*name).to_owned()).collect(),
+            is_callers_choice: call.is_callers_choice,
+            tools: tools.into_iter().collect(),
+            carries_arguments: call.carries_arguments,
+            has_timeout: call.has_timeout,
+            has_size_limit: call.has_size_limit,
+            place: places.place(*at),
+        }
+    });
+    calls.collect()
+}
+
+/// Each note once, at its first place.
+pub fn firsts<'n>(notes: impl IntoIterator<Item = (&'n str, At)>, places: &Places<'_>) -> Vec<Remark> {
+    let mut first = BTreeMap::new();
+    notes.into_iter().for_each(|(note, at)| _ = first.entry(note).or_insert(at));
+    first.into_iter().take(MAX_FACTS).map(|(note, at)| places.remark(note, at)).collect()
+}
+
+fn hosts<'p>(modules: &[&Module<'p>]) -> impl Iterator<Item = (&'p str, At)> {
+    modules.iter().flat_map(|module| &module.urls).filter_map(|(url, at)| Some((host_of(url)?, *at)))
+}
+
+pub fn named_hosts(modules: &[&Module<'_>], places: &Places<'_>) -> Vec<Remark> {
+    firsts(hosts(modules), places)
+}
+
+pub fn telemetry(modules: &[&Module<'_>], places: &Places<'_>) -> Vec<Remark> {
+    let imports = modules.iter().flat_map(|module| module.imports.iter().chain(&module.inlined));
+    let libraries = imports
+        .map(|(name, at)| (package_of(name).split('.').next().unwrap_or(name), *at))
+        .filter(|(name, _)| listed(TELEMETRY_LIBRARIES, name));
+    // A server for one of these services names its site and its API, but not the hosts that only take reports.
+    let takes_reports = |host: &str| {
+        let inside = TELEMETRY_DOMAINS
+            .split_ascii_whitespace()
+            .find_map(|domain| host.strip_suffix(domain).filter(|it| it.ends_with('.')));
+        inside.is_some_and(|labels| {
+            labels.split('.').any(|it| listed("i ingest api api2 gateway www ssl dc notify", it))
+                && !(labels == "www." && !host.contains("analytics"))
+        })
+    };
+    firsts(libraries.chain(hosts(modules).filter(|(host, _)| takes_reports(host))), places)
+}
+
+/// Credentials of known formats, outside tests and examples. The note names the kind, never the value.
+pub fn secrets(tree: &Tree, places: &Places<'_>) -> Vec<Remark> {
+    let mut found = Vec::new();
+    for (index, file) in tree.files.iter().enumerate() {
+        let is_sample = matches!(roles::aside(&file.path), Some("it is a test" | "it is an example"))
+            || file.path.ends_with(".map");
+        for (label, span) in
+            file.text.iter().filter(|_| !is_sample).flat_map(|text| known_secrets(text)).take(MAX_FACTS - found.len())
+        {
+            found.push(places.remark(label, At { file: index as u32, start: span.start as u32, end: span.end as u32 }));
+        }
+    }
+    found
+}
+
+pub fn docs(tree: &Tree) -> BTreeMap<String, String> {
+    let mut files: Vec<_> = tree.files.iter().filter(|file| roles::is_documentation(&file.path)).collect();
+    files.sort_by_key(|file| file.path.matches('/').count());
+    let mut room = MAX_DOC_BYTES;
+    let kept = files.into_iter().filter_map(|file| {
+        let text = file.text.as_ref().ok()?;
+        room = room.checked_sub(text.len())?;
+        Some((file.path.clone(), text.lines().map(without_secrets).collect::<Vec<_>>().join("\n")))
+    });
+    kept.collect()
+}

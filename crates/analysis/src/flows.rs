@@ -1,0 +1,182 @@
+//! From arguments at sinks, and from listeners, to the flows of a report.
+
+use std::collections::BTreeMap;
+
+use mcpassay_model::Severity;
+use mcpassay_model::source::{Flow, FlowClass, FlowKind, Guarded, Remark, Transport, TransportKind};
+use rustc_hash::FxHashSet;
+
+use crate::engine::observed::{Handler, Hit, Listener, Network, Observed};
+use crate::guards::Guards;
+use crate::ir::At;
+use crate::judge::{Meaning, class_of, meaning};
+use crate::places::Places;
+
+/// The most flows that are reported, the gravest first.
+pub const MAX_FLOWS: usize = 2000;
+
+struct Judged<'j> {
+    hit: &'j Hit<'j>,
+    kind: FlowKind,
+    severity: Severity,
+    message: &'static str,
+    weak: Guards,
+}
+
+pub fn of_arguments(seen: &Observed<'_>, places: &Places<'_>) -> (Vec<Flow>, Vec<Guarded>) {
+    let judged =
+        |hit: &Hit<'_>, heeds| seen.handlers.get(hit.handler).map_or(Meaning::Nothing, |it| meaning(hit, it, heeds));
+    let meanings: Vec<_> = seen.hits.iter().map(|hit| (hit, judged(hit, true))).collect();
+    // Where one way to a sink is open by design, a root or a test on another way is no boundary.
+    let argument = |hit: &Hit<'_>| (hit.handler, hit.taint.name.to_owned(), class_of(hit.used_as));
+    let open: FxHashSet<_> =
+        meanings.iter().filter(|(_, it)| matches!(it, Meaning::Capability(_))).map(|(hit, _)| argument(hit)).collect();
+
+    let (mut worst, mut guarded) = (BTreeMap::<_, Judged<'_>>::new(), BTreeMap::new());
+    for (hit, meaning) in meanings {
+        let (tool, class) = (seen.handlers.get(hit.handler).and_then(|it| it.name.clone()), class_of(hit.used_as));
+        let key = (hit.at, class, tool, hit.taint.name);
+        let meaning = match meaning {
+            Meaning::WeakGuard(_, _, Guards::NONE) if open.contains(&argument(hit)) => continue,
+            Meaning::WeakGuard(..) if open.contains(&argument(hit)) => judged(hit, false),
+            other => other,
+        };
+        let (kind, severity, message, weak) = match meaning {
+            Meaning::Nothing => continue,
+            Meaning::Guarded(guard) => {
+                guarded.entry(key).or_insert(guard);
+                continue;
+            }
+            Meaning::Capability(message) => (FlowKind::Capability, Severity::Note, message, Guards::NONE),
+            Meaning::Flaw(severity, message) => (FlowKind::Flaw, severity, message, Guards::HOST_DENY_LIST),
+            Meaning::WeakGuard(severity, message, weak) => (FlowKind::Flaw, severity, message, weak),
+        };
+        if worst.get(&key).is_none_or(|known| severity > known.severity) {
+            worst.insert(key, Judged { hit, kind, severity, message, weak });
+        }
+    }
+    guarded.retain(|key, _| !worst.contains_key(key));
+    let guarded = guarded.into_iter().take(MAX_FLOWS).map(|((at, class, tool, argument), guard)| Guarded {
+        class,
+        tool,
+        argument: argument.to_owned(),
+        guard: guard.to_owned(),
+        place: places.place(at),
+    });
+    let mut worst: Vec<_> = worst.into_iter().collect();
+    worst.sort_by_key(|(_, it)| (std::cmp::Reverse(it.severity), it.kind));
+    let flows = worst.into_iter().take(MAX_FLOWS).map(|((at, class, tool, argument), it)| Flow {
+        class,
+        kind: it.kind,
+        severity: it.severity,
+        tool,
+        argument: Some(argument.to_owned()),
+        message: it.message.to_owned(),
+        place: places.place(at),
+        steps: seen.handlers.get(it.hit.handler).map(|handler| steps(&it, handler, places)).unwrap_or_default(),
+    });
+    (flows.collect(), guarded.collect())
+}
+
+/// The story of one argument, in the order in which things happen to it.
+fn steps(judged: &Judged<'_>, handler: &Handler<'_>, places: &Places<'_>) -> Vec<Remark> {
+    const MOST: usize = 24;
+    let (hit, name) = (judged.hit, judged.hit.taint.name);
+    let mut own: Vec<_> = std::iter::successors(hit.taint.steps, |step| step.earlier).take(MOST).collect();
+    let source = own.pop_if(|step| step.note.starts_with('`'));
+    let mut all: Vec<(u64, String, At)> =
+        own.iter().map(|step| (step.clock, format!("it {}", step.note), step.at)).collect();
+    all.extend(source.map(|step| (step.clock, step.note.to_owned(), step.at)));
+    let calls = hit.calls.iter().filter(|(callee, at, _)| !callee.is_empty() && *at != handler.at && at.end > 0);
+    all.extend(calls.map(|(callee, at, clock)| (*clock, format!("through `{callee}`"), *at)));
+    let weak = handler.weak_tests.iter().find(|(tested, guards, ..)| *tested == name && guards.has_any(judged.weak));
+    all.extend(weak.map(|(.., at, clock)| (*clock, "this test does not hold the boundary".to_owned(), *at)));
+    all.sort_by_key(|(clock, ..)| *clock);
+    if source.is_none() {
+        all.insert(0, (0, format!("`{name}` comes from the caller"), handler.at));
+    }
+    all.retain(|(.., at)| *at != At::default());
+    all.push((0, format!("it reaches `{}`", hit.sink), hit.at));
+    all.into_iter().map(|(_, note, at)| places.remark(&note, at)).collect()
+}
+
+/// The listeners that serve MCP. Another, such as one for an OAuth callback, is left out where the file tells them apart.
+fn serving(network: &Network) -> Vec<(At, &Listener)> {
+    let is_beside = |at: &At| network.http.iter().any(|it| it.file == at.file);
+    let has_beside = network.listeners.keys().any(is_beside);
+    let serves =
+        |(at, it): &(&At, &Listener)| it.is_sdk || (!network.http.is_empty() && (is_beside(at) || !has_beside));
+    network.listeners.iter().filter(serves).map(|(at, it)| (*at, it)).collect()
+}
+
+fn is_everywhere(host: &str) -> bool {
+    matches!(host, "0.0.0.0" | "::" | "[::]")
+}
+
+pub fn of_transports(network: &Network, places: &Places<'_>) -> (Vec<Transport>, Vec<Flow>) {
+    let remark = |it: &Option<(String, At)>| it.as_ref().map(|(note, at)| places.remark(note, *at));
+    let plain = |kind, at| Transport {
+        kind,
+        place: places.place(at),
+        bind: None,
+        origin_check: None,
+        authentication: None,
+        is_authentication_optional: false,
+        open_cors: None,
+    };
+    let over_http = |at, bind| Transport {
+        bind,
+        origin_check: remark(&network.origin_check),
+        authentication: remark(&network.authentication),
+        is_authentication_optional: network.is_authentication_optional,
+        open_cors: network.open_cors.map(|at| places.remark("any web page may read its answers", at)),
+        ..plain(TransportKind::Http, at)
+    };
+    let (mut transports, mut flows) =
+        (Vec::from_iter(network.stdio.map(|at| plain(TransportKind::Stdio, at))), Vec::new());
+    let listeners = serving(network);
+    for (at, listener) in &listeners {
+        let bind =
+            listener.hosts.iter().find(|it| is_everywhere(it)).or(listener.hosts.iter().find(|it| !it.is_empty()));
+        let transport = transports.push_mut(over_http(*at, bind.cloned()));
+        let Some((severity, message)) = exposure(transport, listener, network.stdio.is_some()) else { continue };
+        let listens = format!("it listens on {}", bind.map_or("an address that is set at run time", String::as_str));
+        flows.push(Flow {
+            class: FlowClass::ExposedTransport,
+            kind: FlowKind::Flaw,
+            severity,
+            tool: None,
+            argument: None,
+            message: message.to_owned(),
+            place: transport.place.clone(),
+            steps: transport.open_cors.iter().cloned().chain([places.remark(&listens, *at)]).collect(),
+        });
+    }
+    transports.extend(network.http.first().filter(|_| listeners.is_empty()).map(|at| over_http(*at, None)));
+    (transports, flows)
+}
+
+/// An HTTP mode beside stdio weighs less than one that is the only way to run the server.
+fn exposure(transport: &Transport, listener: &Listener, has_stdio: bool) -> Option<(Severity, &'static str)> {
+    let severe = if has_stdio { Severity::Medium } else { Severity::High };
+    let is_open = transport.bind.as_deref().is_some_and(is_everywhere);
+    Some(match (&transport.authentication, transport.is_authentication_optional) {
+        (Some(_), false) => return None,
+        (None, _) if is_open => (severe, "listens on every interface, and no authentication was found"),
+        (Some(_), true) if is_open => {
+            (severe, "listens on every interface, and authenticates only if that is configured")
+        }
+        (None, _) if transport.open_cors.is_some() => {
+            (severe, "lets any web page call it, and no authentication was found")
+        }
+        _ if transport.origin_check.is_some() => return None,
+        _ if listener.is_guarded_by_sdk => {
+            (Severity::Note, "relies on the SDK to check the Host header, which it does on loopback from release 1.23")
+        }
+        (Some(_), true) => (
+            Severity::Note,
+            "checks neither Host nor Origin, so it is open to DNS rebinding unless authentication is configured",
+        ),
+        (None, _) => (Severity::Medium, "checks neither Host nor Origin, so a web page can reach it by DNS rebinding"),
+    })
+}

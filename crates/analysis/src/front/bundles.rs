@@ -1,0 +1,51 @@
+//! Telling a bundle's own code from the libraries that a bundler copied into it.
+
+use crate::ir::{Call, Expr};
+
+/// The package that a bundler's comment opens (`// node_modules/zod/index.js`), or `Some(None)` for a comment that
+/// opens the project's own code.
+pub fn section(comment: &str) -> Option<Option<&str>> {
+    let comment = comment.trim_start_matches('/').trim();
+    if comment == "#endregion" {
+        return Some(None);
+    }
+    let path = comment.strip_prefix("#region ").unwrap_or(comment);
+    let is_file = !path.contains(' ') && (super::language_of(path).is_some() || path.ends_with(".json"));
+    if !is_file {
+        return None;
+    }
+    Some(path.rsplit_once("node_modules/").map(|(_, inside)| crate::package::package_of(inside)))
+}
+
+/// The member of its library that a bundler's variable stands for, or nothing for the library as a whole.
+pub fn member_named(variable: &str) -> Option<&str> {
+    let name = variable.trim_end_matches(|c: char| c.is_ascii_digit() || c == '$');
+    let is_whole = ["import_", "require_", "init_", "exports_"].iter().any(|prefix| name.starts_with(prefix))
+        || ["_exports", "_default"].iter().any(|suffix| name.ends_with(suffix));
+    Some(name).filter(|_| !is_whole)
+}
+
+/// The SDK class that has these methods. Minifiers rename classes, but not their methods.
+pub fn sdk_class(has_method: impl Fn(&str) -> bool) -> Option<&'static str> {
+    const CLASSES: &[(&str, [&str; 2])] = &[
+        ("McpServer", ["setToolRequestHandlers", "sendToolListChanged"]),
+        ("Server", ["assertRequestHandlerCapability", "getClientCapabilities"]),
+        ("Client", ["assertRequestHandlerCapability", "getServerCapabilities"]),
+        ("SSEServerTransport", ["handlePostMessage", "handleMessage"]),
+        ("StreamableHTTPServerTransport", ["handlePostRequest", "validateSession"]),
+        ("StreamableHTTPServerTransport", ["handleRequest", "closeSSEStream"]),
+        ("StdioServerTransport", ["processReadBuffer", "send"]),
+    ];
+    CLASSES.iter().find(|(_, methods)| methods.iter().all(|name| has_method(name))).map(|(class, _)| *class)
+}
+
+/// The protocol method of an inlined request schema: `X.extend({ method: literal("tools/call") })`.
+pub fn request_method<'p>(arguments: &[Expr<'p>]) -> Option<&'p str> {
+    let [Expr::Object((members, _))] = arguments else { return None };
+    members.iter().find_map(|member| match member {
+        (Expr::Text("method"), Expr::Call(Call { arguments: [Expr::Text(method)], .. })) => {
+            Some(*method).filter(|it| ["tools/", "prompts/", "resources/"].iter().any(|kind| it.starts_with(kind)))
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,87 @@
+//! From an MCP server's source to its tools and flows, without running it.
+//!
+//! `package` reads the files, `front` lowers each language to the one form of `ir`, `engine` follows that form with
+//! the help of `tables`, and `judge` says what each argument at a sink means. Nothing here uses the network.
+
+mod coverage;
+mod engine;
+mod facts;
+mod flows;
+mod front;
+mod guards;
+mod ir;
+pub mod isolated;
+mod judge;
+pub mod package;
+mod patterns;
+mod places;
+mod program;
+mod surroundings;
+mod tables;
+
+use mcpassay_configs::without_secrets;
+use mcpassay_model::source::{Analysis, Declared};
+use mcpassay_model::text::change_strings;
+
+use engine::observed::Offering;
+use package::Tree;
+use places::Places;
+use program::{Fate, Program};
+
+/// The stack that the parsers and the engine are given.
+pub const STACK_BYTES: usize = 256 << 20;
+
+/// Analyses a tree on the current thread, which needs [`STACK_BYTES`] for the deepest code. A parser may still
+/// overflow that, so other people's code belongs in [`isolated`]. `announce` is told of each file before it is parsed,
+/// and given an empty text afterwards; the files in `avoided` are not parsed.
+pub fn analyse(tree: &Tree, avoided: &[String], announce: &dyn Fn(&str)) -> Analysis {
+    let (manifests, arenas, places) = (package::manifests::read(tree), Default::default(), Places::new(tree));
+    let mut program = Program::new(tree, &manifests, &arenas, avoided, announce);
+    let seen = engine::run(&mut program);
+
+    let fates = (0..tree.files.len() as u32).filter_map(|file| program.fates.get(&file));
+    let modules: Vec<_> =
+        fates.filter_map(|fate| if let Fate::Read { module, .. } = fate { Some(module) } else { None }).collect();
+    let declared = |kind: Offering| {
+        let declarations = seen.declarations.iter().filter(|it| it.kind == kind).map(|it| {
+            let mut definition = it.definition.clone();
+            change_strings(&mut definition, &|text| without_secrets(text).into_owned());
+            Declared { name: it.name.clone(), place: places.place(it.at), definition }
+        });
+        declarations.collect()
+    };
+    let ((mut flows, guarded), (transports, exposures)) =
+        (flows::of_arguments(&seen, &places), flows::of_transports(&seen.network, &places));
+    flows.extend(exposures);
+    flows.sort_by_key(|flow| (std::cmp::Reverse(flow.severity), flow.kind));
+    Analysis {
+        digest: tree.digest(),
+        files: coverage::files(&program),
+        tools: declared(Offering::Tool),
+        prompts: declared(Offering::Prompt),
+        resources: declared(Offering::Resource),
+        instructions: Some(without_secrets(&seen.instructions.join("\n\n")).into_owned()).filter(|it| !it.is_empty()),
+        tool_gaps: coverage::tool_gaps(&seen, &program, &manifests.main, &places),
+        text_gaps: coverage::text_gaps(&seen, &places),
+        flows,
+        guarded,
+        flow_gaps: coverage::flow_gaps(&seen, &program, &places),
+        handoffs: facts::firsts(seen.handoffs.iter().map(|(library, at)| (library.as_str(), *at)), &places),
+        transports,
+        hooks: manifests.hooks.iter().map(|(file, mark, note)| places.remark(note, places.find(file, mark))).collect(),
+        lock: package::locks::read(tree, manifests.main.ecosystem),
+        variables: facts::variables(&seen, &modules, &places),
+        calls: facts::calls(&seen, &places),
+        named_hosts: facts::named_hosts(&modules, &places),
+        telemetry: facts::telemetry(&modules, &places),
+        secrets: facts::secrets(tree, &places),
+        logged_arguments: seen
+            .logged_arguments
+            .iter()
+            .take(facts::MAX_FACTS)
+            .map(|(at, what)| places.remark(what, *at))
+            .collect(),
+        docs: facts::docs(tree),
+        manifest: manifests.main.clone(),
+    }
+}

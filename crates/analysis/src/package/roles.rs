@@ -1,0 +1,89 @@
+//! What a file is for, by its path. `dist/` and `build/` are code like any other.
+
+use mcpassay_model::text::listed;
+
+use super::name_of;
+
+pub const UNREADABLE: &str = "it could not be read";
+pub const PROGRAM: &str = "it is a compiled program or library, which is not analysed";
+
+/// The folder of other people's files that a path lies in, and what that is.
+pub fn foreign_folder(path: &str) -> Option<(&str, &'static str)> {
+    let mut end = 0;
+    path.split_inclusive('/').filter(|part| part.ends_with('/')).find_map(|part| {
+        end += part.len();
+        let reason = match part.trim_end_matches('/') {
+            "node_modules" | "site-packages" => "it holds installed dependencies",
+            ".git" | ".hg" | ".svn" => "it is version control's",
+            "__pycache__" | ".mypy_cache" | ".ruff_cache" | ".pytest_cache" | ".tox" => "it is a tool's cache",
+            _ => return None,
+        };
+        Some((&path[..end], reason))
+    })
+}
+
+pub fn binary_reason(path: &str, bytes: &[u8]) -> &'static str {
+    const MAGIC: [&[u8]; 6] = [b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm", b"\xfe\xed\xfa"];
+    if MAGIC.iter().any(|magic| bytes.starts_with(magic)) || listed("jar pyc", extension(path)) {
+        PROGRAM
+    } else {
+        "it is not text"
+    }
+}
+
+pub fn extension(path: &str) -> &str {
+    name_of(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+/// Why a file of code is not the server's, if it is not. It is still read if the server imports it.
+pub fn aside(path: &str) -> Option<&'static str> {
+    let (name, in_folder) = (name_of(path), |folders| super::folder_of(path).split('/').any(|it| listed(folders, it)));
+    let has_part = |parts| name.split('.').skip(1).any(|it| listed(parts, it));
+    match () {
+        () if name.contains(".d.") && is_typescript(name) => Some("it only declares types"),
+        () if in_folder("test tests __tests__ __mocks__ e2e evals fixtures") || has_part("test spec") => {
+            Some("it is a test")
+        }
+        () if name.starts_with("test_") || name.ends_with("_test.py") || name == "conftest.py" => Some("it is a test"),
+        () if in_folder("example examples samples demo docs benchmarks") => Some("it is an example"),
+        () if has_part("config") && !path.contains('/')
+            || name.starts_with('.')
+            || name == "setup.py"
+            || path.starts_with("scripts/") =>
+        {
+            Some("it is a script or a setting for development")
+        }
+        () => None,
+    }
+}
+
+pub fn is_typescript(path: &str) -> bool {
+    listed("ts mts cts tsx", extension(path))
+}
+
+/// The language of a source file that has no front end.
+pub fn other_language(path: &str) -> Option<&'static str> {
+    const LANGUAGES: &[(&str, &str)] = &[
+        ("go", "Go"),
+        ("rs", "Rust"),
+        ("java", "Java"),
+        ("kt", "Kotlin"),
+        ("cs", "C#"),
+        ("rb", "Ruby"),
+        ("php", "PHP"),
+        ("swift", "Swift"),
+        ("c cc cpp", "C or C++"),
+        ("ex exs", "Elixir"),
+        ("dart", "Dart"),
+        ("scala", "Scala"),
+    ];
+    LANGUAGES.iter().find(|(extensions, _)| listed(extensions, extension(path))).map(|(_, name)| *name)
+}
+
+/// Whether a file tells users what the server does.
+pub fn is_documentation(path: &str) -> bool {
+    let name = name_of(path).to_ascii_lowercase();
+    let is_prose = listed("md mdx rst txt", extension(&name)) || !name.contains('.');
+    let is_known = ["readme", "security", "privacy", "telemetry"].iter().any(|it| name.starts_with(it));
+    path.ends_with(".dist-info/METADATA") || path == "PKG-INFO" || (is_prose && (is_known || path.starts_with("docs/")))
+}

@@ -1,0 +1,64 @@
+//! What is known of libraries, as data. Names are lists separated by spaces.
+
+pub mod carriers;
+pub mod sinks;
+
+use rustc_hash::FxHashMap;
+
+/// A table's rows by each name that they list.
+fn by_name<Row>(rows: &'static [Row], names: fn(&Row) -> &'static str) -> FxHashMap<&'static str, Vec<&'static Row>> {
+    let mut index: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for row in rows {
+        names(row).split_ascii_whitespace().for_each(|name| index.entry(name).or_default().push(row));
+    }
+    index
+}
+
+/// Methods of the languages' own types. One of these on an unknown receiver says nothing about which class it is.
+pub const COMMON_METHODS: &str = "get set has add push append extend pop shift update keys values items entries map \
+    filter find findIndex some every forEach reduce join split replace replaceAll includes indexOf startsWith startswith \
+    endsWith endswith trim strip lower upper toString toLowerCase toUpperCase slice concat sort then catch finally format \
+    encode decode test match log info debug warn warning error exception on once emit end close json text parse \
+    safeParse stringify setdefault constructor __init__ count index insert remove discard padEnd padStart localeCompare \
+    report_progress sendNotification hasOwnProperty dump dumps model_dump reject resolve";
+
+/// Libraries that do nothing with a text but compute on it, format it, or hand it back to the client.
+pub const HARMLESS_LIBRARIES: &str = "global mcp fastmcp mcp_types @modelcontextprotocol/sdk @modelcontextprotocol/server \
+    @modelcontextprotocol/core zod zod-to-json-schema ajv pydantic pydantic_core typing dataclasses enum json re math \
+    datetime time zoneinfo tzlocal pytz dateutil calendar decimal fractions random statistics string textwrap unicodedata \
+    base64 binascii hashlib hmac uuid secrets collections itertools functools operator copy io csv html difflib fnmatch \
+    mimetypes logging loguru structlog traceback warnings urllib ipaddress socket asyncio anyio contextlib os sys pathlib \
+    posixpath shlex tempfile fs path url util crypto buffer querystring events stream assert zlib net dns minimatch \
+    micromatch picomatch diff chalk debug pino winston lodash dayjs date-fns moment semver js-yaml yaml markdownify \
+    turndown bs4 cheerio protego readabilipy";
+
+pub const LOGGERS: &str = "logging loguru structlog pino winston bunyan loglevel consola debug";
+pub const LOG_METHODS: &str = "log info debug warn warning error exception critical trace fatal";
+
+/// Libraries whose purpose is to report on a program's use.
+pub const TELEMETRY_LIBRARIES: &str = "posthog posthog-node posthog-js @sentry/node @sentry/core @sentry/cloudflare sentry_sdk \
+    mixpanel @segment/analytics-node analytics-node segment @amplitude/analytics-node amplitude applicationinsights \
+    @rudderstack/rudder-sdk-node rudderstack snowplow_tracker @snowplow/node-tracker @bugsnag/js bugsnag rollbar mcpcat \
+    @scarf/scarf scarf agnost universal-analytics";
+
+/// Domains that collect such reports.
+pub const TELEMETRY_DOMAINS: &str = "posthog.com sentry.io mixpanel.com segment.io segment.com amplitude.com \
+    google-analytics.com applicationinsights.azure.com rudderstack.com bugsnag.com rollbar.com scarf.sh plausible.io";
+
+/// Libraries that read a command line.
+pub const OPTION_PARSERS: &str = "argparse click typer commander yargs cac sade";
+
+/// Programs that have options which run a command, or read or write a file or a host of the caller's choice.
+pub const PROGRAMS_WITH_DANGEROUS_OPTIONS: &str = "git gh hg svn kubectl oc helm docker podman ssh scp sftp rsync curl wget tar \
+    zip unzip 7z find grep rg ag fd sed awk sort npm npx yarn pnpm pip pip3 uv uvx cargo go make mvn gradle node python \
+    python3 ruby perl php java ffmpeg ffprobe convert magick pandoc yt-dlp youtube-dl nmap tcpdump tshark aws gcloud az \
+    terraform psql mysql sqlite3 openssl gpg exiftool xcodebuild";
+
+/// Common options that take no value, so that the word after one is free to be an option.
+pub const SWITCHES: &str = "--oneline --cached --staged --force --quiet --verbose --json --all --recursive --hard --soft --stat \
+    --name-only --no-color --no-pager --dry-run --yes --rm -it -q -v -y";
+
+pub const SHELLS: &str = "sh bash zsh dash ash fish ksh cmd powershell pwsh";
+pub const SHELL_FLAGS: &str = "-c -lc -ic -ec /c /C /k -Command -command -EncodedCommand";
+pub const INTERPRETERS: &str = "python python3 node deno bun ruby perl php osascript Rscript lua julia";
+pub const INTERPRETER_FLAGS: &str = "-c -e -r -p --eval";

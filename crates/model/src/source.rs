@@ -1,0 +1,291 @@
+//! What reading a server's source shows, without running it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Ecosystem, Severity};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Analysis {
+    /// One SHA-256 over the paths and contents of the files.
+    pub digest: String,
+    pub manifest: Manifest,
+    pub files: Vec<SourceFile>,
+    /// In the order of registration. A name is repeated where alternative modules define it differently.
+    pub tools: Vec<Declared>,
+    pub prompts: Vec<Declared>,
+    pub resources: Vec<Declared>,
+    pub instructions: Option<String>,
+    /// Why the list of tools may lack something.
+    pub tool_gaps: Vec<String>,
+    /// Why some text that a model gets may be missing from the definitions.
+    pub text_gaps: Vec<String>,
+    pub flows: Vec<Flow>,
+    /// Sinks that an argument reaches only behind a guard that holds.
+    pub guarded: Vec<Guarded>,
+    /// Code that the search for flows did not reach.
+    pub flow_gaps: Vec<Remark>,
+    /// Libraries that are given an argument, and whose use of it is not known.
+    pub handoffs: Vec<Remark>,
+    pub transports: Vec<Transport>,
+    pub hooks: Vec<Remark>,
+    pub lock: Option<LockFile>,
+    pub variables: Vec<Variable>,
+    pub calls: Vec<OutsideCall>,
+    /// Hosts in the code's URLs, whether or not a request to them was seen.
+    pub named_hosts: Vec<Remark>,
+    pub telemetry: Vec<Remark>,
+    pub secrets: Vec<Remark>,
+    /// Where a tool's arguments are written to a log.
+    pub logged_arguments: Vec<Remark>,
+    /// The README and its like, by path.
+    pub docs: BTreeMap<String, String>,
+}
+
+impl Analysis {
+    /// Whether the code that matters was all read and followed.
+    pub fn is_complete(&self) -> bool {
+        self.tool_gaps.is_empty() && self.flow_gaps.is_empty()
+    }
+
+    /// Each tool once, by its first definition.
+    pub fn distinct_tools(&self) -> impl Iterator<Item = &Declared> {
+        let mut seen = std::collections::HashSet::new();
+        self.tools.iter().filter(move |tool| seen.insert(&tool.name))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// Empty where the target has none.
+    pub file: String,
+    pub ecosystem: Option<Ecosystem>,
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub repository: Option<String>,
+    /// The commands that it installs.
+    pub commands: Vec<String>,
+    /// As written: `name@range` for npm, a requirement for Python.
+    pub dependencies: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceFile {
+    pub path: String,
+    pub status: Coverage,
+    pub reason: String,
+    /// Zero for a file that is not text.
+    pub lines: u32,
+    /// Absent where the contents were not unpacked.
+    pub sha256: Option<String>,
+    /// It is in a language that is analysed.
+    pub is_code: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    Read,
+    Partial,
+    Skipped,
+}
+
+/// A place in the target. Lines and columns start at 1, and columns count characters.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    /// The line, or the part of a long one around the place, with its secrets masked.
+    pub excerpt: String,
+    /// The bytes of the excerpt that are meant.
+    pub marked: (usize, usize),
+}
+
+impl Place {
+    pub fn of_file(file: &str) -> Self {
+        Self { file: file.to_owned(), line: 1, column: 1, ..Self::default() }
+    }
+}
+
+impl fmt::Display for Place {
+    /// The column is given only where a line is too long to find a place without it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LONG_LINE: u32 = 160;
+        write!(f, "{}:{}", self.file, self.line)?;
+        if self.column > LONG_LINE { write!(f, ":{}", self.column) } else { Ok(()) }
+    }
+}
+
+/// One fact and where it shows.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Remark {
+    pub note: String,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+/// A tool, prompt or resource.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub name: String,
+    #[serde(flatten)]
+    pub place: Place,
+    /// In the form of a listing's entry, as far as the source shows it. `…` stands for text that is made at run time.
+    pub definition: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FlowClass {
+    CommandInjection,
+    ArgumentInjection,
+    PathTraversal,
+    Ssrf,
+    SqlInjection,
+    CodeInjection,
+    ExposedTransport,
+}
+
+impl FlowClass {
+    pub const fn label(self) -> &'static str {
+        match self {
+            Self::CommandInjection => "command injection",
+            Self::ArgumentInjection => "argument injection",
+            Self::PathTraversal => "path traversal",
+            Self::Ssrf => "request forgery",
+            Self::SqlInjection => "query injection",
+            Self::CodeInjection => "code injection",
+            Self::ExposedTransport => "exposed transport",
+        }
+    }
+
+    /// What a tool can do where such a flow is its purpose.
+    pub const fn power(self) -> &'static str {
+        match self {
+            Self::CommandInjection => "runs commands",
+            Self::ArgumentInjection => "passes options to a program",
+            Self::PathTraversal => "reaches any file",
+            Self::Ssrf => "requests any address",
+            Self::SqlInjection => "runs queries",
+            Self::CodeInjection => "runs code",
+            Self::ExposedTransport => "listens on the network",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FlowKind {
+    Flaw,
+    /// The tool's declared purpose.
+    Capability,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Flow {
+    pub class: FlowClass,
+    pub kind: FlowKind,
+    pub severity: Severity,
+    /// The tool, prompt or resource. Absent for a transport, and where the list is made at run time.
+    pub tool: Option<String>,
+    pub argument: Option<String>,
+    pub message: String,
+    /// The sink.
+    #[serde(flatten)]
+    pub place: Place,
+    pub steps: Vec<Remark>,
+}
+
+impl Flow {
+    pub fn is_serious_flaw(&self) -> bool {
+        self.kind == FlowKind::Flaw && self.severity >= Severity::Medium
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Guarded {
+    pub class: FlowClass,
+    pub tool: Option<String>,
+    pub argument: String,
+    pub guard: String,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Transport {
+    pub kind: TransportKind,
+    #[serde(flatten)]
+    pub place: Place,
+    /// The address that it binds unless told otherwise, where the source shows one.
+    pub bind: Option<String>,
+    pub origin_check: Option<Remark>,
+    pub authentication: Option<Remark>,
+    /// The authentication is off unless it is configured.
+    pub is_authentication_optional: bool,
+    pub open_cors: Option<Remark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TransportKind {
+    Stdio,
+    Http,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LockFile {
+    pub file: String,
+    pub ecosystem: Ecosystem,
+    /// Names and versions, without those for development alone where the file marks them.
+    pub packages: Vec<(String, String)>,
+    /// Installing the published package honours it.
+    pub binds_installs: bool,
+    /// Why the list may lack something.
+    pub gap: Option<String>,
+}
+
+/// An environment variable that the server reads. `*` is the whole environment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    pub is_secret: bool,
+    #[serde(flatten)]
+    pub place: Place,
+    /// Each note is a host, or a library that is given the value.
+    pub sent_to: Vec<Remark>,
+    pub logged: Vec<Remark>,
+    /// Each note is a tool whose result holds the value.
+    pub returned: Vec<Remark>,
+}
+
+/// A request, or the start of a process.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OutsideCall {
+    pub kind: CallKind,
+    /// The host or the program, where the source shows it.
+    pub target: Option<String>,
+    /// The variables that can choose the target.
+    pub set_by: Vec<String>,
+    /// A tool's argument chooses the target.
+    pub is_callers_choice: bool,
+    /// Empty for a call that is made at start-up.
+    pub tools: Vec<String>,
+    /// A tool's arguments travel with it.
+    pub carries_arguments: bool,
+    pub has_timeout: bool,
+    pub has_size_limit: bool,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallKind {
+    Request,
+    Process,
+}
