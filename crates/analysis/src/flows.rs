@@ -161,6 +161,10 @@ fn exposure(transport: &Transport, listener: &Listener, has_stdio: bool) -> Opti
     let severe = if has_stdio { Severity::Medium } else { Severity::High };
     let is_open = transport.bind.as_deref().is_some_and(is_everywhere);
     Some(match (&transport.authentication, transport.is_authentication_optional) {
+        (Some(_), false) if is_open => (
+            Severity::Note,
+            "listens on every interface; it has authentication, but whether that is always on was not established",
+        ),
         (Some(_), false) => return None,
         (None, _) if is_open => (severe, "listens on every interface, and no authentication was found"),
         (Some(_), true) if is_open => {

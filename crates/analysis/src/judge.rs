@@ -5,7 +5,7 @@ use mcpassay_model::source::FlowClass;
 use mcpassay_model::text::{listed, name_words};
 
 use crate::engine::observed::{Handler, Hit, Use};
-use crate::engine::value::{CHOSEN, HOLE, Taint, View};
+use crate::engine::value::{AMBIENT, CHOSEN, HOLE, Taint, View};
 use crate::guards::Guards;
 use crate::surroundings::{chooses_host, open_quote};
 use crate::tables::{PROGRAMS_WITH_DANGEROUS_OPTIONS, SWITCHES};
@@ -184,7 +184,7 @@ impl Case<'_> {
     fn path(&self, writes: bool) -> Meaning {
         let Taint { before, marks, .. } = *self.taint;
         // A root that the caller also chooses, or the working folder, keeps nothing in.
-        let has_root = !before.contains(CHOSEN) && !before.trim_matches(['.', '~', '/']).is_empty();
+        let has_root = !before.contains(CHOSEN) && !before.trim_matches(['.', '~', '/', AMBIENT]).is_empty();
         let cannot_climb = self.guards.has(Guards::NO_CLIMBING) || self.guards.excludes(".");
         let stays_below = cannot_climb && ((has_root && !marks.drops_root) || self.guards.has(Guards::NOT_ABSOLUTE));
         let is_path = self.is_named("path file filepath filename dir directory folder dest destination output location root cwd workspace project repo uri")
@@ -246,7 +246,7 @@ impl Case<'_> {
             {
                 Capability("chooses an address to request, unless a list of allowed hosts is set")
             }
-            () if enforced.has(Guards::HOST_DENY_LIST) => {
+            () if enforced.has(Guards::HOST_DENY_LIST) && !self.handler.has_resolver_hook => {
                 Flaw(Medium, "is refused for some hosts as written, but a name that resolves to one of them passes")
             }
             () if is_whole && is_fetcher => Capability("chooses the address that is requested"),
@@ -293,7 +293,7 @@ impl Case<'_> {
                     Guards::READING_WORD,
                 )
             }
-            () if is_query || self.taint.before.trim().is_empty() => Capability("is run as a query"),
+            () if is_query || self.taint.is_bare() => Capability("is run as a query"),
             () if is_clause => Capability("is a clause of a query"),
             () => Flaw(self.unless_filtered(High), "is spliced into a query"),
         }

@@ -74,7 +74,26 @@ fn without_lookarounds(source: &str) -> (String, Guards) {
         plain += &rest[..at];
         rest = &rest[end..];
     }
-    ((plain + rest).replace(r"\/", "/").replace(r"\Z", r"\z").replace(r"\0", r"\x00"), refused)
+    (with_plain_classes(&(plain + rest)).replace(r"\Z", r"\z").replace(r"\0", r"\x00"), refused)
+}
+
+/// JavaScript and Python take `[`, `&&` and `~~` in a class as themselves, and allow any sign to be escaped.
+fn with_plain_classes(source: &str) -> String {
+    let (mut plain, mut is_in_class, mut characters) = (String::new(), false, source.chars());
+    while let Some(c) = characters.next() {
+        match c {
+            '\\' => match characters.next() {
+                Some(sign @ ('/' | '<' | '>')) => plain.push(sign),
+                escaped => plain.extend([c].into_iter().chain(escaped)),
+            },
+            '[' | '&' | '~' if is_in_class => plain.extend(['\\', c]),
+            _ => {
+                is_in_class = c == '[' || (is_in_class && c != ']');
+                plain.push(c);
+            }
+        }
+    }
+    plain
 }
 
 fn class_has(class: &Class, c: char) -> bool {
@@ -196,6 +215,7 @@ mod tests {
         assert!(free(r"[;&|]").unmatched.excludes(";&|"));
         assert!(!free(r"[;&|]").unmatched.excludes("$"));
         assert!(!free(r";\s*rm").unmatched.excludes(";"));
+        assert!(free(r"[()[\]&&$]").replaced.excludes("(&$"));
         assert!(free(r"[^\w]").replaced.excludes(";/."));
         assert!(!free(r"\.\./").replaced.has(Guards::NO_CLIMBING));
     }

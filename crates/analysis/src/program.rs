@@ -24,9 +24,10 @@ const SCRIPT_ENDINGS: [&str; 11] =
 /// Texts that show a function to register something, to listen, or to test who calls.
 static SET_UP_MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let marks = ".tool( .tool\n registerTool registerAppTool .addTool add_tool( setRequestHandler .list_tools( .call_tool( .listen( \
-        uvicorn. ServerTransport( transport= _http_async( _sse_async( stdio_server( .prompt( .resource( registerPrompt registerResource \
-        \"authorization\" \"Authorization\") \"origin\"";
-    AhoCorasick::new(marks.split(' ').filter(|mark| !mark.is_empty())).ok()
+        uvicorn. ServerTransport( (transport= _http_async( _sse_async( stdio_server( .prompt( .resource( registerPrompt registerResource \
+        .get(\"authorization .get('authorization .get(b\"authorization [\"authorization ['authorization headers.authorization \
+        .get(\"x-api-key .get(\"origin .get(b\"origin headers.origin";
+    AhoCorasick::builder().ascii_case_insensitive(true).build(marks.split(' ').filter(|mark| !mark.is_empty())).ok()
 });
 
 pub enum Resolved<'p> {
@@ -233,7 +234,8 @@ impl<'p> Program<'p> {
                 0 => self.python_module(folder, name, at.file).unwrap_or(Resolved::Library),
                 dots => {
                     let path = joined(folder, &("../".repeat(dots - 1) + &module.replace('.', "/")));
-                    path.and_then(|path| self.python_at(&path)).unwrap_or(Resolved::Missing)
+                    // Such an import fails, or is only for a type checker.
+                    path.and_then(|path| self.python_at(&path)).unwrap_or(Resolved::Asset)
                 }
             };
         }
@@ -305,7 +307,7 @@ impl<'p> Program<'p> {
             .flat_map(|root| ["", "src/"].map(|middle| joined(root, &format!("{middle}{}", name.replace('.', "/")))));
         paths.flatten().find_map(|path| {
             self.python_at(&path).filter(|found| match found {
-                Resolved::File(file) => *file != importer,
+                Resolved::File(file) => *file != importer || self.package_folder(importer).is_some(),
                 // An installed package wins over a mere folder of the same name.
                 _ => !listed("mcp fastmcp", name),
             })

@@ -158,6 +158,7 @@ impl<'p> Machine<'_, 'p> {
             "len" => self.member(first, "length", at),
             "bool" => self.test(self.truth(first)),
             "vars" => first,
+            "type" => self.member(first, "__class__", at),
             "any" | "all" => {
                 let (items, _) = self.items(first);
                 self.quantified(&items, name == "all")

@@ -1,8 +1,12 @@
 //! Calls: finding the callee, and following the package's own functions.
 
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+
 use super::heap::{Id, Kind};
 use super::members::SPREAD;
-use super::value::{Arguments, Atom, Bound, Library, Taint, Value, View};
+use super::value::{Arguments, Atom, Bound, Library, Origin, Taint, Value, View, both, guards_in};
 use super::{Cost, Frame, MAX_CALL_DEPTH, Machine, Path};
 use crate::ir::{At, Call, CallForm, Expr, Function, FunctionKind, Language, ParameterKind, Stmt};
 
@@ -72,9 +76,9 @@ impl<'p> Machine<'_, 'p> {
             return body(self, Atom::Unknown);
         }
         if let (Some(only), 1) = (atoms.clone().next(), atoms.clone().count()) {
-            return body(self, only);
+            return self.deeper(|this| body(this, only));
         }
-        let arms: Vec<_> = atoms.map(|atom| self.arm(|this| body(this, atom))).collect();
+        let arms: Vec<_> = atoms.map(|atom| self.arm(|this| this.deeper(|this| body(this, atom)))).collect();
         self.merge(&arms)
     }
 
@@ -106,9 +110,20 @@ impl<'p> Machine<'_, 'p> {
                 let result = self.invoke(id, self.object(made), arguments);
                 if result.objects().next().is_some() { result } else { self.object(made) }
             }
+            Kind::Function { .. } if arguments.form == CallForm::Decorator => {
+                // A wrapper leads to its function even without `functools.wraps`.
+                let (result, function) = (self.invoke(id, receiver, arguments), arguments.get(0));
+                let is_wrapper =
+                    |made: &Id| function.objects().all(|it| *made > it) && self.heap.get(*made, WRAPPED).is_none();
+                let wrappers: Vec<Id> = self.functions(result).map(|(made, _)| made).filter(is_wrapper).collect();
+                wrappers.into_iter().for_each(|made| self.heap.set(made, WRAPPED, function));
+                Some(result).filter(|it| it.objects().next().is_some()).unwrap_or(function)
+            }
             Kind::Function { .. } => self.invoke(id, receiver, arguments),
             Kind::Class { .. } => self.construct(id, arguments),
-            Kind::Instance { .. } => self.call_method(self.object(id), "__call__", arguments),
+            Kind::Instance { class, .. } if !self.inherited(class, "__call__").is_none() => {
+                self.call_method(self.object(id), "__call__", arguments)
+            }
             _ => Value::UNKNOWN,
         }
     }
@@ -197,9 +212,10 @@ impl<'p> Machine<'_, 'p> {
         {
             return self.interop(arguments.get(0));
         }
-        if let Some(result) = self.without_following(id, code, &arguments) {
-            return result;
-        }
+        let key = match self.without_following(id, code, receiver, &arguments) {
+            Ok(result) => return result,
+            Err(key) => key,
+        };
         let (started, registered) = (self.clock, self.registry.count());
         let own = self.heap.allocate(Kind::Scope { parent: Some(scope) });
         let language = if self.program.is_python(code.at) { Language::Python } else { Language::JavaScript };
@@ -223,6 +239,9 @@ impl<'p> Machine<'_, 'p> {
             self.costs.entry(code.at).or_insert(Cost { calls: 0, steps: 0, has_registered, last_result: result });
         (cost.calls, cost.steps, cost.last_result) = (cost.calls + 1, cost.steps + self.clock - started, result);
         cost.has_registered |= has_registered;
+        if let Some((call, key)) = self.call.as_mut().zip(key) {
+            call.results.insert((id, key), (result, self.facts));
+        }
         result
     }
 
@@ -252,8 +271,15 @@ impl<'p> Machine<'_, 'p> {
         (self.frames.pop().unwrap_or(spare), std::mem::replace(&mut self.path, Path::Open))
     }
 
-    /// The result of a call that is not worth following: a recursion, or costly code that has been seen already.
-    fn without_following(&mut self, id: Id, code: &'p Function<'p>, arguments: &Arguments<'p>) -> Option<Value<'p>> {
+    /// Gives the result of a call that is not worth following: a recursion, or costly code that has been seen with the
+    /// same arguments. Otherwise it may give a key under which the result is worth keeping.
+    fn without_following(
+        &mut self,
+        id: Id,
+        code: &'p Function<'p>,
+        receiver: Value<'p>,
+        arguments: &Arguments<'p>,
+    ) -> Result<Value<'p>, Option<u64>> {
         const COSTLY_CALL: u64 = 300;
         const COSTLY_IN_ALL: u64 = 12_000;
         let entries = self.frames.iter().filter(|frame| frame.function == Some(id)).count();
@@ -261,25 +287,46 @@ impl<'p> Machine<'_, 'p> {
         let is_lookup =
             self.call.is_none() && matches!(arguments.positional, [Value([Atom::Text(_) | Atom::Number(_)])]);
         let is_too_deep = self.frames.len() - self.modules.depth >= MAX_CALL_DEPTH;
-        let cost = self.costs.get(&code.at).copied().filter(|cost| {
-            cost.steps > COSTLY_IN_ALL && cost.steps / cost.calls > COSTLY_CALL && !cost.has_registered && !is_lookup
-        });
-        if !is_too_deep && (entries < 2 || is_lookup) && cost.is_none() {
-            return None;
+        let is_recursion = is_too_deep || (entries >= 2 && !is_lookup);
+        let cost = self.costs.get(&code.at).copied().filter(|cost| cost.steps / cost.calls > COSTLY_CALL && !is_lookup);
+        if !is_recursion && cost.is_none() {
+            return Err(None);
         }
         let mut chosen = Vec::new();
         arguments.values().for_each(|value| self.taints_within(value, &mut chosen));
-        chosen.retain(|taint| taint.origin == super::value::Origin::Argument);
-        if is_too_deep && !chosen.is_empty() {
-            self.seen.gap(format!("calls nest deeper than {MAX_CALL_DEPTH}"), arguments.at);
+        chosen.retain(|taint| taint.origin == Origin::Argument);
+        if is_recursion {
+            if is_too_deep && !chosen.is_empty() {
+                self.seen.gap(format!("calls nest deeper than {MAX_CALL_DEPTH}"), arguments.at);
+            }
+            return Ok(self.join_all(chosen.iter().map(|taint| self.one(Atom::Taint(taint))).chain([Value::UNKNOWN])));
         }
-        if is_too_deep || entries >= 2 {
-            let carried = chosen.iter().map(|taint| self.one(Atom::Taint(taint)));
-            return Some(self.join_all(carried.chain([Value::UNKNOWN])));
+        let cost = cost.filter(|_| !arguments.values().any(|value| self.is_function(value))).ok_or(None)?;
+        let Some(first_new) = self.call.as_ref().map(|call| call.first_object) else {
+            return if cost.steps > COSTLY_IN_ALL && !cost.has_registered { Ok(Value::UNKNOWN) } else { Err(None) };
+        };
+        self.taints_within(receiver, &mut chosen);
+        chosen.retain(|taint| taint.origin == Origin::Argument);
+        let is_dispatch =
+            arguments.values().any(|value| self.is_dispatching(value)) || self.frames.len() <= 2 || id >= first_new;
+        if chosen.is_empty() && !is_dispatch && cost.steps > COSTLY_IN_ALL && !cost.has_registered {
+            return Ok(cost.last_result);
         }
-        let has_callback = arguments.values().any(|value| self.is_function(value));
-        let result = cost.map(|cost| if self.call.is_some() { cost.last_result } else { Value::UNKNOWN });
-        result.filter(|it| chosen.is_empty() && !has_callback && it.chosen().next().is_none())
+        let mut hasher = FxHasher::default();
+        for taint in &chosen {
+            (taint.name, taint.guards | guards_in(self.facts, taint.name), taint.before).hash(&mut hasher);
+        }
+        arguments
+            .values()
+            .flat_map(Value::literals)
+            .filter(|_| !chosen.is_empty())
+            .for_each(|text| text.hash(&mut hasher));
+        let key = hasher.finish();
+        let (result, facts) = *self.call.as_ref().and_then(|call| call.results.get(&(id, key))).ok_or(Some(key))?;
+        // Only what it proved of its own arguments holds here too.
+        let own: Vec<_> = facts.iter().copied().filter(|(name, _)| chosen.iter().any(|it| it.name == *name)).collect();
+        self.facts = both(self.arena, self.facts, self.arena.alloc_slice_copy(&own));
+        Ok(result)
     }
 
     pub(super) fn is_function(&self, value: Value<'p>) -> bool {

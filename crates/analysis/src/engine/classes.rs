@@ -238,11 +238,15 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn supposed(&mut self, function: Id, parameter: &'p Parameter<'p>, value: Value<'p>) -> Value<'p> {
         let Kind::Function { scope, .. } = self.heap.kind(function) else { return value };
         let declared = self.field_default(value, parameter.at);
-        if !value.is_none() && !value.atoms().any(|atom| matches!(atom, Atom::Unknown)) {
+        let is_command = !self.heap.get(function, super::library::COMMAND).is_none();
+        if !is_command && !value.is_none() && !value.atoms().any(|atom| matches!(atom, Atom::Unknown)) {
             return declared.or(Value::UNKNOWN);
         }
-        let is_command = !self.heap.get(function, super::library::COMMAND).is_none();
-        let option = if is_command { self.option_default(parameter.name) } else { Value::NONE };
+        let option = if is_command {
+            self.join(Value::UNKNOWN, self.heap.get(function, &super::library::option_key(parameter.name)))
+        } else {
+            Value::NONE
+        };
         let annotated = self.annotated(parameter, scope);
         self.join_all([declared, option, annotated])
     }
@@ -267,7 +271,9 @@ impl<'p> Machine<'_, 'p> {
 
     /// A method of a receiver that is not known: the package's own methods of that name, or else some library's.
     pub(super) fn unknown_method(&mut self, receiver: Value<'p>, name: &'p str, arguments: Arguments<'p>) -> Value<'p> {
-        if let Some(result) = self.promise_method(receiver, name, arguments) {
+        if let Some(result) =
+            self.promise_method(receiver, name, arguments).or_else(|| self.unknown_list_method(name, arguments))
+        {
             return result;
         }
         let own = self.by_method_name(name, arguments, true);
@@ -290,10 +296,12 @@ impl<'p> Machine<'_, 'p> {
     ) -> Option<Value<'p>> {
         const MOST_CANDIDATES: usize = 8;
         let is_distinctive = name.contains('_') || name.contains(char::is_uppercase);
-        if listed(COMMON_METHODS, name) || !(may_be_plain || is_distinctive) {
-            return None;
-        }
-        let classes = self.classes.by_method.get(name)?.clone();
+        let classes = self
+            .classes
+            .by_method
+            .get(name)
+            .filter(|_| (may_be_plain || is_distinctive) && !listed(COMMON_METHODS, name))?
+            .clone();
         let mut taints: Vec<&Taint<'_>> = Vec::new();
         arguments.values().for_each(|value| self.taints_within(value, &mut taints));
         let has_chosen = taints.iter().any(|it| it.origin == super::value::Origin::Argument && it.view != View::Length);

@@ -1,5 +1,7 @@
 //! Lists, sets, dictionaries and maps.
 
+use mcpassay_model::text::listed;
+
 use super::Machine;
 use super::expressions::TRUTH;
 use super::heap::{ANY_KEY, ITEMS, Id, Kind};
@@ -420,6 +422,17 @@ impl<'p> Machine<'_, 'p> {
             "delete" | "clear" => Value::UNKNOWN,
             _ => return None,
         })
+    }
+
+    /// The methods of a list or a set that is not known, such as the roots on a command line.
+    pub(super) fn unknown_list_method(&mut self, name: &str, arguments: Arguments<'p>) -> Option<Value<'p>> {
+        let takes_callback =
+            listed("map flatMap forEach filter some every find reduce", name) && self.is_function(arguments.get(0));
+        if self.is_python() || !(takes_callback || listed("includes has", name)) {
+            return None;
+        }
+        let list = self.list(&[Value::UNKNOWN], false).objects().next()?;
+        self.list_method(list, name, arguments)
     }
 
     /// The methods of an argument that is a list or a dictionary.

@@ -450,7 +450,7 @@ fn with_prefix(taint: &Taint<'_>, prefix: &str) -> Outcomes {
             (of_url_prefix(prefix).unwrap_or_default() | Guards::NO_LEADING_DASH, Guards::NONE)
         }
         _ if is_word && !prefix.starts_with("http") => (first_word(prefix).when(is_at_start), Guards::DENY_LIST),
-        _ if !prefix.contains(HOLE) && !prefix.starts_with('/') => refused(Guards::DENY_LIST),
+        _ if !prefix.contains(HOLES) && !prefix.starts_with('/') => refused(Guards::DENY_LIST),
         _ if prefix.ends_with(['/', '\\']) => {
             (contained(taint) | Guards::KNOWN_HOST | Guards::NO_LEADING_DASH, Guards::DENY_LIST)
         }

@@ -118,6 +118,11 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn listed_by(&mut self, lister: RequestHandler<'p>, kind: Offering) -> Vec<Entry<'p>> {
         let result = self.call(lister.handler, Value::NONE, Arguments::unknown(lister.at));
         self.path = super::Path::Open;
+        // A handler that passes on the SDK's own answer lists what was registered.
+        let is_sdks = |it: &super::value::Library<'_>| it.root.starts_with("@modelcontextprotocol/");
+        if result.libraries().any(is_sdks) && result.objects().next().is_none() && !self.seen.declarations.is_empty() {
+            return Vec::new();
+        }
         let lists = self.each(result, |this, atom| match atom {
             Atom::Object(id) if matches!(this.heap.kind(id), Kind::List) => this.one(atom),
             Atom::Null | Atom::Test(_) => Value::NONE,

@@ -6,10 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value as Json, json};
 
 use super::declarations::Entry;
-use super::heap::Kind;
+use super::heap::{Id, Kind};
 use super::observed::{Declaration, Handler, Offering, Use};
 use super::registry::{Request, RequestHandler};
-use super::value::{Arguments, Origin, Shape, Step, Taint, Value, View};
+use super::value::{Arguments, Facts, Origin, Shape, Step, Taint, Value, View};
 use super::{Machine, TOOL_STEPS, TOTAL_STEPS};
 use crate::guards::Guards;
 use crate::ir::At;
@@ -22,6 +22,9 @@ pub const MAX_TOOLS: usize = 5000;
 pub struct HandlerCall<'p> {
     pub index: usize,
     pub first_frame: usize,
+    pub first_object: Id,
+    /// The result of each costly call by its function and arguments, with what held after it.
+    pub results: FxHashMap<(Id, u64), (Value<'p>, Facts<'p>)>,
     /// The name that the dispatcher is given.
     name: Option<&'p str>,
     /// How the handler takes its arguments is not known.
@@ -271,7 +274,13 @@ impl<'p> Machine<'_, 'p> {
             return self.seen.gap(format!("only the first {MAX_TOOLS} handlers are followed"), At::default());
         }
         self.renew_budget();
-        self.call = Some(HandlerCall { index, first_frame: self.frames.len(), is_guess, ..HandlerCall::default() });
+        self.call = Some(HandlerCall {
+            index,
+            first_frame: self.frames.len(),
+            first_object: self.heap.len() as Id,
+            is_guess,
+            ..HandlerCall::default()
+        });
         self.arm(|this| {
             let (result, mut taints) = (body(this), Vec::new());
             this.taints_within(result, &mut taints);
@@ -288,6 +297,7 @@ impl<'p> Machine<'_, 'p> {
             name: name.map(str::to_owned),
             description: definition["description"].as_str().unwrap_or_default().to_owned(),
             is_read_only: definition["annotations"]["readOnlyHint"] == true,
+            has_resolver_hook: self.seen.has_resolver_hook,
             at,
             enforced: call.enforced,
             weak_tests: call.weak_tests,

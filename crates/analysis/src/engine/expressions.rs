@@ -10,9 +10,10 @@ pub const TRUTH: &str = "<truth>";
 
 impl<'p> Machine<'_, 'p> {
     pub(super) fn evaluate(&mut self, expression: Expr<'p>) -> Value<'p> {
-        if !self.step() {
-            return Value::UNKNOWN;
-        }
+        self.deeper(|this| this.value_of_expression(expression))
+    }
+
+    fn value_of_expression(&mut self, expression: Expr<'p>) -> Value<'p> {
         match expression {
             Expr::Unknown | Expr::Super => Value::UNKNOWN,
             Expr::Null => Value::NULL,
@@ -49,8 +50,7 @@ impl<'p> Machine<'_, 'p> {
                 self.one(Atom::TypeOf(self.keep(operand)))
             }
             Expr::Choice(&[test, then, otherwise]) => {
-                let test = self.condition(test);
-                self.branch(test, |this, outcome| this.evaluate(if outcome { then } else { otherwise }))
+                self.choose(test, |this, outcome| this.evaluate(if outcome { then } else { otherwise }))
             }
             Expr::Assign(&(target, value)) => {
                 let value = self.evaluate(value);

@@ -118,11 +118,11 @@ impl<'p> Machine<'_, 'p> {
 
     /// The default that the command line gives the option of this name.
     pub(super) fn option_default(&self, name: &str) -> Value<'p> {
-        self.start.options.get(&option_key(name)).copied().unwrap_or(Value::NONE)
+        self.start.options.get(option_key(name).as_str()).copied().unwrap_or(Value::NONE)
     }
 
-    /// Notes `--name` and its default from argparse's, click's, commander's or yargs' way of declaring it.
-    fn declare_option(&mut self, library: &Library<'p>, arguments: &Arguments<'p>) {
+    /// An option's key and its default, from argparse's, click's, commander's or yargs' way of declaring it.
+    fn declared_option(&mut self, library: &Library<'p>, arguments: &Arguments<'p>) -> Option<(&'p str, Value<'p>)> {
         let flags = arguments.positional.iter().filter_map(|it| it.literal()).flat_map(|it| it.split([' ', ',']));
         let flag =
             flags.clone().find(|it| it.starts_with("--")).or(flags.clone().next().filter(|_| library.root == "yargs"));
@@ -132,10 +132,7 @@ impl<'p> Machine<'_, 'p> {
         } else {
             default
         };
-        if let (Some(flag), false) = (flag, default.is_none()) {
-            let known = self.option_default(flag);
-            self.start.options.insert(option_key(flag), self.join(known, default));
-        }
+        Some((self.string(&option_key(flag?)), default)).filter(|_| !default.is_none())
     }
 
     pub(super) fn assigned_to_library(&mut self, library: &'p Library<'p>, name: &'p str, value: Value<'p>) {
@@ -174,7 +171,9 @@ impl<'p> Machine<'_, 'p> {
             }
             _ => {}
         }
-        if let Some(result) = self.promise_method(value, name, arguments) {
+        if let Some(result) =
+            self.promise_method(value, name, arguments).or_else(|| self.unknown_list_method(name, arguments))
+        {
             return result;
         }
         // What a library gives back may be one of the package's own objects, as from a cache or a context.
@@ -209,8 +208,11 @@ impl<'p> Machine<'_, 'p> {
         {
             return result;
         }
-        if listed(OPTION_PARSERS, callee.root) && listed("option add_argument requiredOption Option", callee.name) {
-            self.declare_option(callee, &arguments);
+        if listed("option add_argument requiredOption", callee.name)
+            && listed(OPTION_PARSERS, callee.root)
+            && let Some((key, default)) = self.declared_option(callee, &arguments)
+        {
+            self.start.options.insert(key, self.join(self.option_default(key), default));
         }
         self.note_transport(callee, &arguments);
         let known = self.apply_sinks(callee, &arguments);
@@ -244,7 +246,11 @@ impl<'p> Machine<'_, 'p> {
             ("functools", "update_wrapper") => self.wrap(function, arguments.get(1)),
             _ if arguments.form != CallForm::Decorator => return None,
             (root, _) if listed(OPTION_PARSERS, root) => {
-                function.objects().for_each(|id| self.heap.set(id, COMMAND, Value::NULL));
+                let option = library.arguments.and_then(|it| self.declared_option(library, &it));
+                for id in function.objects() {
+                    self.heap.set(id, COMMAND, Value::NULL);
+                    option.iter().for_each(|(key, default)| self.heap.set(id, key, *default));
+                }
                 self.call_back(function, arguments.at);
             }
             ("pydantic", "field_validator" | "validator") => {
@@ -330,7 +336,7 @@ impl<'p> Machine<'_, 'p> {
             Effect::Words => self.split(first, None, true, at),
             Effect::IsAbsolute => self.is_absolute(first, at),
             Effect::IsHarmless => self.asserting(first, Guards::HARMLESS, at),
-            Effect::Gives(text) => self.one(Atom::Text(text)),
+            Effect::AmbientFolder => self.text(&super::value::AMBIENT.to_string()),
         };
         Some(result.or(Value::UNKNOWN))
     }
@@ -365,7 +371,7 @@ impl<'p> Machine<'_, 'p> {
     }
 }
 
-/// An option's name in any style: `--bind-host`, `bind_host` or `bindHost`.
-fn option_key(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+/// The cell for an option, whatever the style of its name: `--bind-host`, `bind_host` or `bindHost`.
+pub fn option_key(name: &str) -> String {
+    ['<'].into_iter().chain(name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase())).collect()
 }

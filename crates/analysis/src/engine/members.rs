@@ -33,7 +33,7 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn member(&mut self, object: Value<'p>, name: &'p str, at: At) -> Value<'p> {
         let has_other = object.0.len() > 1;
         let found = self.each(object, |this, atom| match atom {
-            Atom::Object(id) => this.own_member(id, name, at),
+            Atom::Object(id) => this.deeper(|this| this.own_member(id, name, at)),
             Atom::Library(library) => this.library_member(library, name, at),
             Atom::Taint(taint) => this.tainted_member(taint, name, at),
             // A member of a Python enum is kept as its value.
@@ -199,6 +199,10 @@ impl<'p> Machine<'_, 'p> {
             }
             _ => this.each(object, |this, atom| match atom {
                 Atom::Library(library) => this.subscripted(library, this.one(key), at),
+                // `Class[Type]`
+                Atom::Object(id) if matches!(this.heap.kind(id), Kind::Class { .. }) && !this.is_enum(id) => {
+                    this.one(atom)
+                }
                 other => this.any_value(this.one(other)),
             }),
         });

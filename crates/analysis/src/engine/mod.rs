@@ -102,6 +102,8 @@ struct Machine<'m, 'p> {
     /// For each enclosing loop or switch, what holds on every path that has left it; and the same for `continue`.
     breaks: Vec<Option<Facts<'p>>>,
     continues: Vec<Option<Facts<'p>>>,
+    /// How deep the engine itself has recursed.
+    nesting: usize,
     clock: u64,
     deadline: u64,
     byte_limit: usize,
@@ -131,6 +133,7 @@ impl<'m, 'p> Machine<'m, 'p> {
             facts: &[],
             breaks: Vec::new(),
             continues: Vec::new(),
+            nesting: 0,
             clock: 0,
             deadline: START_UP_STEPS,
             byte_limit: MAX_VALUE_BYTES,
@@ -157,6 +160,19 @@ impl<'m, 'p> Machine<'m, 'p> {
             self.deadline = 0;
         }
         self.path == Path::Open && !self.is_spent()
+    }
+
+    /// Goes one level down, unless that could exhaust the stack. Every cycle of the engine's recursion passes here.
+    fn deeper(&mut self, body: impl FnOnce(&mut Self) -> Value<'p>) -> Value<'p> {
+        const DEEPEST: usize = 6000;
+        if self.nesting == DEEPEST {
+            self.seen.gap("its code or its objects nest too deeply to be followed".into(), self.here());
+            return Value::UNKNOWN;
+        }
+        self.nesting += 1;
+        let result = if self.step() { body(self) } else { Value::UNKNOWN };
+        self.nesting -= 1;
+        result
     }
 
     fn is_python(&self) -> bool {

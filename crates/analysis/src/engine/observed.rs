@@ -34,6 +34,8 @@ pub struct Observed<'p> {
     pub logged_arguments: BTreeMap<At, String>,
     pub calls: BTreeMap<(At, Option<String>), SeenCall<'p>>,
     pub network: Network,
+    /// Some client is given a resolver of the package's own, which can refuse an address away from any call.
+    pub has_resolver_hook: bool,
 }
 
 impl Observed<'_> {
@@ -62,6 +64,7 @@ pub struct Handler<'p> {
     pub name: Option<String>,
     pub description: String,
     pub is_read_only: bool,
+    pub has_resolver_hook: bool,
     /// The place of the registration.
     pub at: At,
     /// By argument: the tests whose failure ended some path.

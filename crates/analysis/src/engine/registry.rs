@@ -384,7 +384,10 @@ impl<'p> Machine<'_, 'p> {
 
     /// Notes an object that has a name, a description and a schema, as a listing's entry has.
     pub(super) fn note_object(&mut self, id: super::heap::Id, at: At) {
-        let has = |names: &str| names.split(' ').any(|name| !self.heap.get(id, name).is_none());
+        let heap = &self.heap;
+        let has = |names: &str| names.split(' ').any(|name| !heap.get(id, name).is_none());
+        self.seen.has_resolver_hook |=
+            self.is_function(self.heap.get(id, "lookup")) && matches!(self.heap.kind(id), Kind::Record { .. });
         if self.call.is_none()
             && ((has("name") && has("description") && has(SCHEMAS)) || (has("schema definition tool") && has(HANDLERS)))
         {

@@ -32,8 +32,11 @@ impl<'p> Machine<'_, 'p> {
         let mut result = None;
         for (sink, is_own) in sinks::matching(callee.root, callee.name) {
             let by_position = sink.positions.iter().map(|at| arguments.get(*at));
-            let by_keyword =
-                sink.keywords.split_ascii_whitespace().map(|name| self.option(arguments, name)).collect::<Vec<_>>();
+            // An object that follows the sink's own argument is a body or a query's parameters.
+            let count = sink.positions.last().map_or(usize::MAX, |last| last + 1).min(arguments.positional.len());
+            let options = Arguments { positional: &arguments.positional[..count], ..*arguments };
+            let by_keyword: Vec<_> =
+                sink.keywords.split_ascii_whitespace().map(|name| self.option(&options, name)).collect();
             let value = self.join_all(by_position.chain(by_keyword));
             let is_query = |taint: &Taint<'_>| looks_like_query(taint.before, taint.name, callee.name);
             if is_own || sink.kind != SinkKind::Query || value.chosen().any(is_query) {

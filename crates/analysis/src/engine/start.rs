@@ -16,7 +16,7 @@ pub struct StartUp<'p> {
     classes: Vec<Id>,
     left_out: FxHashSet<At>,
     /// The defaults of the command line's options.
-    pub options: FxHashMap<String, Value<'p>>,
+    pub options: FxHashMap<&'p str, Value<'p>>,
     pub resolved: Vec<(Id, Value<'p>)>,
     /// What `server.settings.host` is set to.
     pub configured_host: Value<'p>,

@@ -7,12 +7,15 @@ use crate::ir::{Body, Each, Expr, Stmt, Target};
 
 impl<'p> Machine<'_, 'p> {
     pub(super) fn run(&mut self, body: Body<'p>) -> Value<'p> {
-        for statement in body {
-            if !self.step() {
-                break;
+        self.deeper(|this| {
+            for statement in body {
+                if !this.step() {
+                    break;
+                }
+                this.statement(statement);
             }
-            self.statement(statement);
-        }
+            Value::NONE
+        });
         Value::NONE
     }
 
@@ -20,10 +23,7 @@ impl<'p> Machine<'_, 'p> {
         match *statement {
             Stmt::Expr(expression) => _ = self.evaluate(expression),
             Stmt::If(&(test, then, otherwise)) => {
-                let test = self.condition(test);
-                if self.path == Path::Open {
-                    self.branch(test, |this, outcome| this.run(if outcome { then } else { otherwise }));
-                }
+                self.choose(test, |this, outcome| this.run(if outcome { then } else { otherwise }));
             }
             Stmt::Each(each) => self.breakable(|this| this.each_item(each)),
             Stmt::Loop(&(test, body)) => self.breakable(|this| {
@@ -159,6 +159,37 @@ impl<'p> Machine<'_, 'p> {
         if self.path == Path::Open {
             self.path = ending;
         }
+    }
+
+    /// Follows the arms of a condition. Where that is a variable alone, each arm sees only the constants that lead there.
+    pub(super) fn choose(&mut self, test: Expr<'p>, mut arm: impl FnMut(&mut Self, bool) -> Value<'p>) -> Value<'p> {
+        let (outcomes, variable) = (
+            self.condition(test),
+            match test {
+                Expr::Name(name) => Some((name, true)),
+                Expr::Not(Expr::Name(name)) => Some((*name, false)),
+                _ => None,
+            },
+        );
+        if self.path != Path::Open {
+            return Value::NONE;
+        }
+        self.branch(outcomes, |this, outcome| {
+            if let Some((name, sense)) = variable
+                && let value @ Value([_, _, ..]) = this.heap.get(this.scope, name)
+            {
+                let fits = |atom: &Atom<'p>| match atom {
+                    Atom::Null => outcome != sense,
+                    Atom::Text(text) => text.is_empty() == (outcome != sense) || text.contains(super::value::HOLES),
+                    _ => true,
+                };
+                let kept: Vec<_> = value.atoms().filter(fits).collect();
+                if (1..value.0.len()).contains(&kept.len()) {
+                    this.heap.set(this.scope, name, Value(this.arena.alloc_slice_copy(&kept)));
+                }
+            }
+            arm(this, outcome)
+        })
     }
 
     pub(super) fn condition(&mut self, test: Expr<'p>) -> Test<'p> {

@@ -10,7 +10,9 @@ use crate::ir::{At, CallForm, Pattern};
 pub const HOLE: char = '\0';
 /// Stands in a text for a part that the caller chooses.
 pub const CHOSEN: char = '\u{1}';
-pub const HOLES: [char; 2] = [HOLE, CHOSEN];
+/// Stands for the working or the home folder, where paths start from. Neither is a root that a server keeps to.
+pub const AMBIENT: char = '\u{2}';
+pub const HOLES: [char; 3] = [HOLE, CHOSEN, AMBIENT];
 
 #[derive(Clone, Copy, Debug)]
 pub enum Atom<'p> {
@@ -212,10 +214,12 @@ impl<'p> Taint<'p> {
         matches!(self.view, View::Given | View::Text | View::Path | View::Url | View::Pieces | View::Piece)
     }
 
-    fn is_like(&self, other: &Self) -> bool {
-        (self.name, self.view, self.guards, self.marks, self.origin)
-            == (other.name, other.view, other.guards, other.marks, other.origin)
-            && self.before.chars().next_back() == other.before.chars().next_back()
+    /// Whether `other` is the same text in much the same place, with at least these guards.
+    fn covers(&self, other: &Self) -> bool {
+        other.guards.has(self.guards)
+            && (self.view, self.marks, self.origin) == (other.view, other.marks, other.origin)
+            && self.before.as_bytes().last() == other.before.as_bytes().last()
+            && self.name == other.name
     }
 }
 
@@ -264,7 +268,9 @@ impl Atom<'_> {
                     || (is_plain(a) && is_plain(b) && a.arguments.is_some() == b.arguments.is_some())
                         && (a.root, a.name, parent(a)) == (b.root, b.name, parent(b))
             }
-            (Self::Taint(a), Self::Taint(b)) => a.is_like(b) && (a.before, a.after) == (b.before, b.after),
+            (Self::Taint(a), Self::Taint(b)) => {
+                a.guards == b.guards && a.covers(b) && (a.before, a.after) == (b.before, b.after)
+            }
             _ => false,
         }
     }
@@ -349,7 +355,7 @@ pub struct Union<'p>(Vec<Atom<'p>>);
 impl<'p> Union<'p> {
     const MOST_TEXTS: usize = 48;
     const MOST_ATOMS: usize = 400;
-    const MOST_OF_ONE_TAINT: usize = 4;
+    const MOST_OF_ONE_TAINT: usize = 3;
     const MOST_LIBRARIES: usize = 48;
 
     pub fn add(&mut self, atom: Atom<'p>) {
@@ -360,9 +366,9 @@ impl<'p> Union<'p> {
         let is_over = self.0.len() >= Self::MOST_OF_ONE_TAINT
             && match atom {
                 Atom::Taint(new) => {
-                    // Further spellings of the text around one argument add nothing.
-                    let alike = count(&|it| matches!(it, Atom::Taint(known) if known.is_like(new)));
-                    if alike >= Self::MOST_OF_ONE_TAINT {
+                    // Further spellings of the text around one argument add nothing, and nor does a better guarded copy.
+                    let alike = count(&|it| matches!(it, Atom::Taint(known) if known.covers(new)));
+                    if alike >= if self.0.len() > 24 { 1 } else { Self::MOST_OF_ONE_TAINT } {
                         return;
                     }
                     false

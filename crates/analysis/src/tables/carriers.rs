@@ -37,8 +37,7 @@ pub enum Effect {
     IsAbsolute,
     /// A test that is true only of harmless text.
     IsHarmless,
-    /// A constant.
-    Gives(&'static str),
+    AmbientFolder,
     /// Calls the first function among its arguments with those that follow.
     Calls,
 }
@@ -136,9 +135,7 @@ pub static CARRIERS: &[Carrier] = &[
         "global net uuid validator",
         "isInteger isFinite isSafeInteger validate isUUID isAlphanumeric isInt",
     ),
-    // The working and home folders are where paths start from, and not roots that a server keeps to.
-    carrier(Gives("."), "global os pathlib process", "cwd getcwd"),
-    carrier(Gives("~"), "os pathlib", "homedir home"),
+    carrier(AmbientFolder, "global os pathlib", "cwd getcwd homedir home"),
     carrier(Url { is_base_first: false }, "global url whatwg-url", "URL"),
     carrier(Url { is_base_first: false }, "urllib url", "urlparse urlsplit parse"),
     carrier(Url { is_base_first: true }, "urllib url", "urljoin resolve"),

@@ -289,9 +289,16 @@ pub fn matching(root: &str, name: &str) -> Vec<(&'static Sink, bool)> {
     }
 }
 
-/// Whether the table knows a package, so that its other calls are known not to be sinks.
+/// Whether the table knows a package well enough that its other calls are taken not to be sinks.
 pub fn covers(root: &str) -> bool {
-    [NODE_FILES, NODE_HTTP, PYTHON_HTTP, "child_process subprocess shutil http https"]
-        .iter()
-        .any(|roots| listed(roots, root))
+    [
+        NODE_FILES,
+        NODE_HTTP,
+        PYTHON_HTTP,
+        NODE_DATABASES,
+        PYTHON_DATABASES,
+        "child_process subprocess shutil http https sqlite3 aiosqlite better-sqlite3",
+    ]
+    .iter()
+    .any(|roots| listed(roots, root))
 }
