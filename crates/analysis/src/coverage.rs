@@ -103,6 +103,10 @@ fn why_no_server(program: &Program<'_>, manifest: &Manifest) -> String {
         .map(|(name, _)| crate::package::package_of(name))
         .filter(is_dependency)
         .collect();
+    let is_server =
+        |name: &&&str| name.contains("mcp") && !name.starts_with("@modelcontextprotocol/") && **name != "mcp";
+    let likely: BTreeSet<&str> = imported.iter().filter(is_server).take(3).copied().collect();
+    let imported = if likely.is_empty() { imported } else { likely };
     match (
         paths().find_map(|file| roles::other_language(&file.path)),
         paths().find(|file| file.text == Err(roles::PROGRAM.to_owned())),

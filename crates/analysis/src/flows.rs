@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::engine::observed::{Handler, Hit, Listener, Network, Observed};
 use crate::guards::Guards;
 use crate::ir::At;
-use crate::judge::{Meaning, class_of, meaning};
+use crate::judge::{Meaning, WRITES_ANYWHERE, class_of, meaning};
 use crate::places::Places;
 
 /// The most flows that are reported, the gravest first.
@@ -39,6 +39,10 @@ pub fn of_arguments(seen: &Observed<'_>, places: &Places<'_>) -> (Vec<Flow>, Vec
         let meaning = match meaning {
             Meaning::WeakGuard(_, _, Guards::NONE) if open.contains(&argument(hit)) => continue,
             Meaning::WeakGuard(..) if open.contains(&argument(hit)) => judged(hit, false),
+            // A tool that opens the caller's file and saves it again is an editor of files.
+            Meaning::Flaw(_, WRITES_ANYWHERE) if open.contains(&argument(hit)) => {
+                Meaning::Capability("chooses any file to change")
+            }
             other => other,
         };
         let (kind, severity, message, weak) = match meaning {
@@ -86,14 +90,20 @@ fn steps(judged: &Judged<'_>, handler: &Handler<'_>, places: &Places<'_>) -> Vec
     let source = own.pop_if(|step| step.note.starts_with('`'));
     let mut all: Vec<(u64, String, At)> =
         own.iter().map(|step| (step.clock, format!("it {}", step.note), step.at)).collect();
-    all.extend(source.map(|step| (step.clock, step.note.to_owned(), step.at)));
     let calls = hit.calls.iter().filter(|(callee, at, _)| !callee.is_empty() && *at != handler.at && at.end > 0);
     all.extend(calls.map(|(callee, at, clock)| (*clock, format!("through `{callee}`"), *at)));
-    let weak = handler.weak_tests.iter().find(|(tested, guards, ..)| *tested == name && guards.has_any(judged.weak));
+    let weak =
+        handler.weak_tests.iter().find(|(tested, guards, ..)| *tested == hit.taint.key && guards.has_any(judged.weak));
     all.extend(weak.map(|(.., at, clock)| (*clock, "this test does not hold the boundary".to_owned(), *at)));
     all.sort_by_key(|(clock, ..)| *clock);
-    if source.is_none() {
-        all.insert(0, (0, format!("`{name}` comes from the caller"), handler.at));
+    let first = format!("`{name}` comes from the caller");
+    match source {
+        Some(step) if all.first().is_none_or(|(clock, ..)| *clock >= step.clock) => all.insert(0, (0, first, step.at)),
+        _ => {
+            all.extend(source.map(|step| (step.clock, "it is read from the arguments".to_owned(), step.at)));
+            all.sort_by_key(|(clock, ..)| *clock);
+            all.insert(0, (0, first, handler.at));
+        }
     }
     all.retain(|(.., at)| *at != At::default());
     all.push((0, format!("it reaches `{}`", hit.sink), hit.at));

@@ -22,6 +22,8 @@ pub enum Meaning {
 
 use Meaning::*;
 
+pub const WRITES_ANYWHERE: &str = "chooses any path to write to, with no root to keep it in";
+
 pub fn class_of(used_as: Use<'_>) -> FlowClass {
     match used_as {
         Use::Shell | Use::Program => FlowClass::CommandInjection,
@@ -117,7 +119,7 @@ impl Case<'_> {
         let starts_command = before.is_empty()
             || before.ends_with(['\n', ';'])
             || before.rsplit(' ').next().is_some_and(|word| listed(WRAPPERS, word));
-        let is_purpose = starts_command && self.is_command();
+        let is_purpose = starts_command && (self.is_command() || self.is_a("shell program executable interpreter"));
         match () {
             () if is_safe && !is_purpose => Guarded("it is quoted for the shell, or cannot hold the shell's operators"),
             () if is_purpose && self.guards.has(Guards::FIRST_WORD) && !is_safe => WeakGuard(
@@ -213,14 +215,14 @@ impl Case<'_> {
             {
                 Capability("chooses any path to write to")
             }
-            () if writes => Flaw(Medium, "chooses any path to write to, with no root to keep it in"),
+            () if writes => Flaw(Medium, WRITES_ANYWHERE),
             () if is_path || is_file_tool || self.taint.is_bare() => Capability("chooses any path to read"),
             () => Flaw(Medium, "is not presented as a path, but chooses a file to read"),
         }
     }
 
     fn address(&self, is_browser: bool) -> Meaning {
-        let enforced = self.handler.enforced.get(self.taint.name).copied().unwrap_or_default();
+        let enforced = self.handler.enforced.get(self.taint.key).copied().unwrap_or_default();
         let (before, is_whole) = (self.taint.before, self.taint.before.is_empty());
         let is_fetcher = is_browser
             || self.tool_says(
@@ -228,7 +230,9 @@ impl Case<'_> {
             );
         match () {
             () if !chooses_host(before) => Nothing,
-            () if self.guards.has(Guards::KNOWN_HOST) && (is_whole || self.taint.view == View::Part) => {
+            () if self.guards.has(Guards::KNOWN_HOST)
+                && (is_whole || self.taint.view == View::Host || self.taint.key.contains('#')) =>
+            {
                 Guarded("its host is one of the server's own")
             }
             // A label that cannot end the host, before a domain of the server's.
@@ -262,7 +266,7 @@ impl Case<'_> {
 
     /// Whether a test of the host's text refuses addresses, beside any that compares it with allowed ones.
     fn refuses_hosts(&self) -> bool {
-        let tests = self.handler.weak_tests.iter().filter(|(name, ..)| *name == self.taint.name);
+        let tests = self.handler.weak_tests.iter().filter(|(name, ..)| *name == self.taint.key);
         tests.into_iter().any(|(_, guards, ..)| guards.has(Guards::HOST_DENY_LIST) && !guards.has(Guards::KNOWN_HOST))
     }
 

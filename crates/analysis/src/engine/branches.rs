@@ -1,7 +1,7 @@
 //! Following several arms from one state, and joining what they leave.
 
 use super::heap::{Cell, Kind};
-use super::value::{Atom, Facts, Taint, Test, Value, both, either, guards_in};
+use super::value::{Atom, Facts, Taint, Test, Value, both, either};
 use super::{Machine, Path};
 use crate::guards::Guards;
 
@@ -110,7 +110,7 @@ impl<'p> Machine<'_, 'p> {
 
     /// A taint with what `facts` prove of it.
     pub(super) fn proven(&self, taint: &'p Taint<'p>, facts: Facts<'p>) -> Value<'p> {
-        match taint.guards | guards_in(facts, taint.name) {
+        match taint.guards_under(facts) {
             guards if guards == taint.guards => self.one(Atom::Taint(taint)),
             guards => self.taint(Taint { guards, ..*taint }),
         }

@@ -6,7 +6,7 @@ use rustc_hash::FxHasher;
 
 use super::heap::{Id, Kind};
 use super::members::SPREAD;
-use super::value::{Arguments, Atom, Bound, Library, Origin, Taint, Value, View, both, guards_in};
+use super::value::{Arguments, Atom, Bound, Library, Origin, Taint, Value, View, both};
 use super::{Cost, Frame, MAX_CALL_DEPTH, Machine, Path};
 use crate::ir::{At, Call, CallForm, Expr, Function, FunctionKind, Language, ParameterKind, Stmt};
 
@@ -314,7 +314,7 @@ impl<'p> Machine<'_, 'p> {
         }
         let mut hasher = FxHasher::default();
         for taint in &chosen {
-            (taint.name, taint.guards | guards_in(self.facts, taint.name), taint.before).hash(&mut hasher);
+            (taint.name, taint.guards_under(self.facts), taint.before).hash(&mut hasher);
         }
         arguments
             .values()
@@ -324,7 +324,7 @@ impl<'p> Machine<'_, 'p> {
         let key = hasher.finish();
         let (result, facts) = *self.call.as_ref().and_then(|call| call.results.get(&(id, key))).ok_or(Some(key))?;
         // Only what it proved of its own arguments holds here too.
-        let own: Vec<_> = facts.iter().copied().filter(|(name, _)| chosen.iter().any(|it| it.name == *name)).collect();
+        let own: Vec<_> = facts.iter().copied().filter(|(name, _)| chosen.iter().any(|it| it.key == *name)).collect();
         self.facts = both(self.arena, self.facts, self.arena.alloc_slice_copy(&own));
         Ok(result)
     }

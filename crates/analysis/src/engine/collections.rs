@@ -69,7 +69,7 @@ impl<'p> Machine<'_, 'p> {
                         text.char_indices().map(|(at, c)| self.one(Atom::Text(&text[at..at + c.len_utf8()])));
                     items.extend(characters);
                 }
-                Atom::Taint(taint) => others.push(self.tainted_item(taint, View::Piece)),
+                Atom::Taint(taint) => others.push(self.tainted_item(taint)),
                 Atom::Null | Atom::Test(_) | Atom::Bool(_) => {}
                 Atom::Text(_) if has_object => {}
                 _ => others.push(Value::UNKNOWN),
@@ -96,10 +96,13 @@ impl<'p> Machine<'_, 'p> {
             .map_or((Vec::new(), false), |(items, it)| (items.to_vec(), it))
     }
 
-    fn tainted_item(&self, taint: &'p Taint<'p>, piece: View) -> Value<'p> {
+    pub(super) fn first_piece(&self, taint: &Taint<'p>) -> Value<'p> {
+        self.taint(Taint { view: View::FirstPiece, ..self.part_of(taint, "0") })
+    }
+
+    fn tainted_item(&self, taint: &'p Taint<'p>) -> Value<'p> {
         match taint.view {
-            View::Pieces => self.taint(Taint { view: piece, ..*taint }),
-            View::Given if taint.name.is_empty() => self.taint(Taint { name: "*", shape: None, ..*taint }),
+            View::Given if taint.name.is_empty() => self.taint(Taint { name: "*", key: "*", shape: None, ..*taint }),
             View::Given | View::Address | View::Piece => self.one(Atom::Taint(taint)),
             View::Parents => self.taint(Taint { view: View::Path, ..*taint }),
             _ => self.taint(Taint { view: View::Piece, ..*taint }),
@@ -146,16 +149,16 @@ impl<'p> Machine<'_, 'p> {
             Atom::Taint(taint) if taint.view == View::Pieces && index == 0.0 => {
                 match taint.before.trim_start().split_once(' ').filter(|_| taint.marks.is_split) {
                     Some((first, _)) => this.one(Atom::Text(first)),
-                    None => this.tainted_item(taint, View::FirstPiece),
+                    None => this.first_piece(taint),
                 }
             }
-            Atom::Taint(taint) if taint.view == View::Pieces => this.tainted_item(taint, View::Part),
+            Atom::Taint(taint) if taint.view == View::Pieces => this.taint(this.part_of(taint, &index.to_string())),
             Atom::Taint(taint)
                 if taint.view == View::Given && index == 0.0 && taint.shape.is_some_and(|it| it.is_text) =>
             {
-                this.taint(Taint { view: View::FirstPiece, ..*taint })
+                this.first_piece(taint)
             }
-            Atom::Taint(taint) => this.tainted_item(taint, View::Piece),
+            Atom::Taint(taint) => this.tainted_item(taint),
             Atom::Library(library) => this.subscripted(library, this.one(Atom::Number(index)), At::default()),
             Atom::Null | Atom::Test(_) => Value::NONE,
             _ => Value::UNKNOWN,
@@ -182,6 +185,8 @@ impl<'p> Machine<'_, 'p> {
                 Some(rest) => this.one(Atom::Text(rest)),
                 None => Value::UNKNOWN,
             },
+            // A few characters of a secret are how a log shows that it is set.
+            Atom::Taint(taint) if taint.origin == Origin::Environment && from.is_none() => Value::UNKNOWN,
             Atom::Taint(_) => this.one(atom),
             _ => Value::UNKNOWN,
         })
@@ -224,9 +229,7 @@ impl<'p> Machine<'_, 'p> {
                             pairs.push((self.one(Atom::Text(name)), self.argument_member(taint, name, self.here())));
                         }
                     }
-                    Atom::Taint(taint) => {
-                        pairs.push((self.tainted_item(taint, View::Piece), self.tainted_item(taint, View::Piece)))
-                    }
+                    Atom::Taint(taint) => pairs.push((self.tainted_item(taint), self.tainted_item(taint))),
                     _ => pairs.push((Value::UNKNOWN, Value::UNKNOWN)),
                 }
             }
@@ -463,7 +466,7 @@ impl<'p> Machine<'_, 'p> {
                 View::Given | View::Pieces | View::Address,
                 "map" | "flatMap" | "forEach" | "filter" | "some" | "every" | "find" | "reduce" | "join",
             ) if !is_text && !(self.is_python() && matches!(name, "join" | "find")) => {
-                let item = self.tainted_item(taint, View::Piece);
+                let item = self.tainted_item(taint);
                 let list = self.list(&[item], false).objects().next()?;
                 self.list_method(list, name, arguments)
             }

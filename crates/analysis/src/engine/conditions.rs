@@ -22,15 +22,22 @@ type Outcomes = (Guards, Guards);
 impl<'p> Machine<'_, 'p> {
     fn facts_on(&self, taint: &Taint<'p>, guards: Guards) -> Facts<'p> {
         let is_tracked = matches!(taint.origin, Origin::Argument | Origin::Header);
-        if guards == Guards::NONE || !is_tracked { &[] } else { self.arena.alloc([(taint.name, guards)]) }
+        if guards == Guards::NONE || !is_tracked { &[] } else { self.arena.alloc([(taint.key, guards)]) }
     }
 
     /// The test of a value, given what the outcomes prove of each taint that it may be.
     fn proving(&mut self, value: Value<'p>, at: At, outcomes: impl Fn(&Taint<'p>) -> Outcomes) -> Value<'p> {
         // The taints of one value are mostly parts of one text, so what is proved of each name adds up. Where one name
         // is there twice, the two are alternatives.
-        let mut proved: Vec<(&'p Taint<'p>, Outcomes)> = Vec::new();
-        for taint in value.taints() {
+        let mut proved: Vec<(Taint<'p>, Outcomes)> = Vec::new();
+        // A test of a first piece says something of that piece, and something else of the text that it starts.
+        let both_ways = value.taints().flat_map(|taint| match (taint.view, taint.key.rsplit_once('#')) {
+            (View::FirstPiece, Some((whole, _))) => {
+                vec![Taint { key: whole, ..*taint }, Taint { view: View::Part, ..*taint }]
+            }
+            _ => vec![*taint],
+        });
+        for taint in &both_ways.collect::<Vec<_>>() {
             let (mut truthy, mut falsy) = outcomes(taint);
             match (taint.origin, taint.view) {
                 (Origin::Header, _) => (truthy, falsy) = (Guards::COMPARED, Guards::COMPARED),
@@ -40,14 +47,14 @@ impl<'p> Machine<'_, 'p> {
                 _ => {}
             }
             self.note_weak_test(taint, truthy | falsy, at);
-            match proved.iter_mut().find(|(known, _)| known.name == taint.name) {
+            match proved.iter_mut().find(|(known, _)| known.key == taint.key) {
                 _ if taint.guards == Guards::HARMLESS => {}
                 Some((_, known)) => {
                     let shared =
                         |a: Guards, b: Guards| (a & b) | ((a | b) & (Guards::TESTED_ADDRESS | Guards::ROOT_PREFIX));
                     *known = (shared(known.0, truthy), shared(known.1, falsy));
                 }
-                None => proved.push((taint, (truthy, falsy))),
+                None => proved.push((*taint, (truthy, falsy))),
             }
         }
         let all = |pick: fn(Outcomes) -> Guards| {
@@ -82,6 +89,7 @@ impl<'p> Machine<'_, 'p> {
     /// The test of a text's being absent or empty, in which case it can do no harm.
     fn emptiness(&self, taint: &Taint<'p>) -> Test<'p> {
         let is_all_of_it = (taint.is_whole() && taint.view != View::Piece)
+            || taint.view == View::FirstPiece
             || matches!(taint.view, View::Length | View::Host | View::Relative);
         Test { truthy: Some(self.facts_on(taint, Guards::HARMLESS.when(is_all_of_it))), ..Test::OPEN }
     }
@@ -190,7 +198,9 @@ impl<'p> Machine<'_, 'p> {
         let literal = other.literal();
         self.proving(subject, at, |taint| match other.chosen().next() {
             // `basename(name) === name`
-            Some(twin) => ((twin.guards | taint.guards).when(twin.name == taint.name), Guards::NONE),
+            Some(twin) => {
+                ((twin.guards | taint.guards).when(twin.name == taint.name && twin.key != taint.key), Guards::NONE)
+            }
             None => equal_to(taint, literal),
         })
     }
@@ -379,7 +389,7 @@ impl<'p> Machine<'_, 'p> {
             .map_or(Guards::NONE, |it| it.inside);
         let parts = self.each(text, |this, atom| match atom {
             Atom::Taint(it) => {
-                this.taint(Taint { view: View::Part, before: "", after: "", guards: it.guards | inside, ..*it })
+                this.taint(Taint { before: "", after: "", guards: it.guards | inside, ..this.part_of(it, "match") })
             }
             _ => Value::UNKNOWN,
         });

@@ -346,7 +346,7 @@ impl<'p> Machine<'_, 'p> {
             .as_mut()
             .filter(|call| guards.has_any(weak) && !guards.has(Guards::HARMLESS) && call.weak_tests.len() < 256)
         {
-            call.weak_tests.push((taint.name, guards, at, self.clock));
+            call.weak_tests.push((taint.key, guards, at, self.clock));
         }
     }
 }

@@ -31,6 +31,9 @@ impl<'p> Machine<'_, 'p> {
     }
 
     pub(super) fn member(&mut self, object: Value<'p>, name: &'p str, at: At) -> Value<'p> {
+        if name == "lifespan_context" && self.call.is_some() && object.objects().next().is_none() {
+            return self.start.lifespan.or(Value::UNKNOWN);
+        }
         let has_other = object.0.len() > 1;
         let found = self.each(object, |this, atom| match atom {
             Atom::Object(id) => this.deeper(|this| this.own_member(id, name, at)),
@@ -142,7 +145,7 @@ impl<'p> Machine<'_, 'p> {
             (_, "hostname" | "host" | "netloc" | "origin") => seen_as(View::Host),
             (_, "href") => seen_as(View::Url),
             (View::Url, "pathname" | "path" | "search" | "query" | "searchParams" | "params" | "hash" | "fragment") => {
-                self.taint(Taint { view: View::Part, guards: taint.guards | Guards::KNOWN_HOST, ..*taint })
+                self.taint(Taint { guards: taint.guards | Guards::KNOWN_HOST, ..self.part_of(taint, name) })
             }
             (_, "parent" | "dir") => seen_as(View::Path),
             (_, "parents") => seen_as(View::Parents),
@@ -156,7 +159,15 @@ impl<'p> Machine<'_, 'p> {
 
     /// A file's own name, without its folders.
     pub(super) fn last_part(&self, taint: &Taint<'p>) -> Value<'p> {
-        self.taint(Taint { view: View::Part, before: "", guards: taint.guards | Guards::without("/"), ..*taint })
+        self.taint(Taint { before: "", guards: taint.guards | Guards::without("/"), ..self.part_of(taint, "name") })
+    }
+
+    /// A part of a text. What is proved of the part is not proved of the whole.
+    pub(super) fn part_of(&self, taint: &Taint<'p>, which: &str) -> Taint<'p> {
+        const DEEPEST: usize = 3;
+        let is_deep = taint.key.matches('#').count() >= DEEPEST;
+        let key = if is_deep { taint.key } else { self.arena.alloc_str(&format!("{}#{which}", taint.key)) };
+        Taint { key, view: View::Part, ..*taint }
     }
 
     /// One argument out of the arguments, or one member of an argument.
@@ -184,7 +195,10 @@ impl<'p> Machine<'_, 'p> {
         } else {
             taint.steps
         };
-        let member = Taint { name: path, steps, ..*taint }.shaped(shape);
+        // A server that does not enforce its schema takes arguments that it does not list.
+        let is_unlisted = shape.is_none() && taint.name.is_empty() && taint.shape.is_some_and(|it| it.lists_all);
+        let taint = Taint { promised: taint.promised | Guards::HARMLESS.when(is_unlisted), ..*taint };
+        let member = Taint { name: path, key: path, steps, ..taint }.shaped(shape);
         self.proven(self.keep(member), self.facts)
     }
 

@@ -53,6 +53,7 @@ pub const MAX_CALL_DEPTH: usize = 48;
 pub fn run<'p>(program: &mut Program<'p>) -> Observed<'p> {
     let mut machine = Machine::new(program);
     machine.start_up();
+    machine.is_starting = false;
     machine.call_handlers();
     machine.seen
 }
@@ -106,7 +107,7 @@ struct Machine<'m, 'p> {
     nesting: usize,
     clock: u64,
     deadline: u64,
-    byte_limit: usize,
+    is_starting: bool,
     costs: FxHashMap<At, Cost<'p>>,
     proofs: FxHashMap<(&'p str, Anchoring), Proof>,
     reassigned: FxHashSet<&'p str>,
@@ -136,7 +137,7 @@ impl<'m, 'p> Machine<'m, 'p> {
             nesting: 0,
             clock: 0,
             deadline: START_UP_STEPS,
-            byte_limit: MAX_VALUE_BYTES,
+            is_starting: true,
             costs: FxHashMap::default(),
             proofs: FxHashMap::default(),
             reassigned: FxHashSet::default(),
@@ -156,7 +157,9 @@ impl<'m, 'p> Machine<'m, 'p> {
     /// Counts one step. Gives false if the path has ended or the budget is spent.
     fn step(&mut self) -> bool {
         self.clock += 1;
-        if self.arena.allocated_bytes() > self.byte_limit || self.heap.len() > MAX_OBJECTS {
+        // Start-up leaves some of the memory for the tools.
+        let share = |limit: usize| if self.is_starting { limit / 3 * 2 } else { limit };
+        if self.arena.allocated_bytes() > share(MAX_VALUE_BYTES) || self.heap.len() > share(MAX_OBJECTS) {
             self.deadline = 0;
         }
         self.path == Path::Open && !self.is_spent()

@@ -161,6 +161,7 @@ impl<'p> Machine<'_, 'p> {
         {
             self.seen.instructions.push(text);
         }
+        self.start.lifespan = self.join(self.start.lifespan, arguments.keyword("lifespan"));
         let before = self.registry.count();
         for (name, handler) in arguments.keywords {
             if let Some((_, request)) = REQUESTS.iter().find(|(names, _)| listed(names, name)) {

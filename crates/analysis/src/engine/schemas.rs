@@ -112,7 +112,13 @@ impl<'p> Machine<'_, 'p> {
             Kind::Record { .. }
                 if ["type", "$ref", "$schema"].iter().any(|key| self.heap.get(id, key).texts().next().is_some()) =>
             {
-                self.json(self.object(id), depth)
+                let mut schema = self.json(self.object(id), depth);
+                // Members that are spread in from elsewhere cannot be listed.
+                let is_open = |it: Id| !self.heap.get(it, super::members::SPREAD).is_none();
+                if self.heap.get(id, "properties").objects().any(is_open) && schema.is_object() {
+                    schema["additionalProperties"] = true.into();
+                }
+                schema
             }
             Kind::Record { .. } => {
                 let members =
@@ -349,12 +355,14 @@ impl<'p> Machine<'_, 'p> {
             | Guards(schema[PROVED].as_u64().unwrap_or(0))
             | Guards::NO_LEADING_DASH.when(schema["format"].as_str().is_some_and(|it| listed("url uri", it)))
             | choices.iter().map(|it| it.guards).reduce(|a, b| a & b).unwrap_or_default();
+        let lists_all = schema["properties"].is_object() && schema["additionalProperties"] != true;
         Shape {
             guards,
             is_enforced,
             is_text: kinds == ["string"],
             description,
-            is_closed: is_enforced && schema["properties"].is_object() && schema["additionalProperties"] != true,
+            lists_all: lists_all && !members.is_empty(),
+            is_closed: is_enforced && lists_all,
             members: self.arena.alloc_slice_copy(&members),
         }
     }
@@ -368,8 +376,8 @@ impl<'p> Machine<'_, 'p> {
 
     /// `schema.parse(value)` and `schema.safeParse(value)`.
     pub(super) fn schema_method(&mut self, callee: &'p Library<'p>, arguments: Arguments<'p>) -> Option<Value<'p>> {
-        let is_schema =
-            matches!(callee.root, "zod" | "") && listed("parse parseAsync safeParse safeParseAsync", callee.name);
+        let is_schema = (matches!(callee.root, "zod" | "") || callee.root.starts_with("@modelcontextprotocol/"))
+            && listed("parse parseAsync safeParse safeParseAsync", callee.name);
         let (mut value, schema) = (arguments.get(0), callee.parent.filter(|_| is_schema)?);
         if value.chosen().next().is_some() {
             let schema = self.zod(schema, 0);

@@ -6,7 +6,7 @@ use mcpassay_model::text::listed;
 use super::Machine;
 use super::heap::Kind;
 use super::observed::{Hit, SeenCall, Use};
-use super::value::{Arguments, Atom, GLOBAL, HOLES, Library, Origin, Taint, Value, View, guards_in};
+use super::value::{Arguments, Atom, GLOBAL, HOLES, Library, Origin, Taint, Value, View};
 use crate::guards::Guards;
 use crate::surroundings::{chooses_host, host_of, looks_like_query};
 use crate::tables::sinks::{self, Sink, SinkKind};
@@ -170,7 +170,7 @@ impl<'p> Machine<'_, 'p> {
     fn hit(&mut self, value: Value<'p>, used_as: Use<'p>, callee: &Library<'p>, arguments: &Arguments<'p>) {
         let Some(call) = &mut self.call else { return };
         for taint in value.chosen().filter(|taint| !taint.name.is_empty()) {
-            let taint = Taint { guards: taint.guards | guards_in(self.facts, taint.name), ..*taint };
+            let taint = Taint { guards: taint.guards_under(self.facts), ..*taint };
             if call.hits.insert((arguments.at, used_as, taint.name, taint.guards, taint.before)) {
                 let frames = self.frames.iter().skip(call.first_frame + 1).filter(|frame| frame.function.is_some());
                 let calls = frames.map(|frame| (frame.name, frame.called_at, frame.clock)).collect();
@@ -283,9 +283,7 @@ impl<'p> Machine<'_, 'p> {
                     };
                     self.seen.logged_arguments.entry(arguments.at).or_insert(what);
                 }
-                (Origin::Argument, false)
-                    if !(taint.guards | guards_in(self.facts, taint.name)).has(Guards::HARMLESS) =>
-                {
+                (Origin::Argument, false) if !taint.guards_under(self.facts).has(Guards::HARMLESS) => {
                     self.seen.handoffs.entry(library.clone()).or_insert(arguments.at);
                 }
                 _ => {}

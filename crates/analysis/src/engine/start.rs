@@ -21,6 +21,8 @@ pub struct StartUp<'p> {
     /// What `server.settings.host` is set to.
     pub configured_host: Value<'p>,
     pub last_header: At,
+    /// The `lifespan` functions of Python servers, and then what they yield.
+    pub lifespan: Value<'p>,
 }
 
 impl Default for StartUp<'_> {
@@ -35,6 +37,7 @@ impl Default for StartUp<'_> {
             resolved: Vec::new(),
             configured_host: Value::NONE,
             last_header: At::default(),
+            lifespan: Value::NONE,
         }
     }
 }
@@ -61,6 +64,12 @@ impl<'p> Machine<'_, 'p> {
             self.run_callbacks();
         }
         self.call_unreached();
+        let lifespan = std::mem::replace(&mut self.start.lifespan, Value::NONE);
+        let at = self.functions(lifespan).next().map(|(_, code)| code.at);
+        if let Some(at) = at {
+            let yields = self.perhaps(|this| this.call(lifespan, Value::NONE, Arguments::unknown(at)));
+            self.start.lifespan = self.any_item(yields);
+        }
         if self.is_spent() {
             self.seen
                 .tool_gaps

@@ -90,10 +90,10 @@ impl<'p> Machine<'_, 'p> {
         let seen = |taint: &Taint<'p>| {
             if taint.view == View::Path {
                 View::Path
-            } else if taint.is_whole() {
+            } else if taint.is_whole() || taint.view == View::FirstPiece {
                 View::Text
             } else {
-                View::Part
+                taint.view
             }
         };
         if has_taints(left) {

@@ -78,7 +78,10 @@ impl<'p> Machine<'_, 'p> {
             }
             "slice" | "substring" | "substr" => self.slice(text, start_of(&arguments)),
             "charAt" if matches!(first.0, [Atom::Number(0.0)]) => {
-                self.retaint(text, |it| Taint { view: View::FirstPiece, ..it })
+                self.each(
+                    text,
+                    |this, atom| if let Atom::Taint(it) = atom { this.first_piece(it) } else { Value::UNKNOWN },
+                )
             }
             _ if listed(PATH_OPERATIONS, name) && self.is_python() => self.path_operation(text, name, arguments),
             _ if listed(MEASURES, name) => Value::UNKNOWN,

@@ -112,6 +112,8 @@ pub struct Taint<'p> {
     pub origin: Origin,
     /// The argument's path, the variable, or the header. Empty for the arguments as a whole.
     pub name: &'p str,
+    /// What tests of it are filed under: the name, and for a part of the text also which part.
+    pub key: &'p str,
     pub view: View,
     /// The text around it.
     pub before: &'p str,
@@ -177,7 +179,9 @@ pub struct Shape<'p> {
     pub is_text: bool,
     pub description: &'p str,
     pub members: &'p [(&'p str, Shape<'p>)],
-    /// A member that is not listed is not the caller's.
+    /// It allows no members but those listed.
+    pub lists_all: bool,
+    /// A member that is not listed never arrives.
     pub is_closed: bool,
 }
 
@@ -194,6 +198,7 @@ impl<'p> Taint<'p> {
         Self {
             origin,
             name,
+            key: name,
             view: View::Given,
             before: "",
             after: "",
@@ -209,9 +214,14 @@ impl<'p> Taint<'p> {
         self.before.is_empty() && self.after.is_empty()
     }
 
-    /// Whether it holds all of the caller's text, so that a test of its characters is a test of that text.
+    /// Its guards, with what `facts` prove of it and of the text that it is a part of.
+    pub fn guards_under(&self, facts: Facts<'_>) -> Guards {
+        self.guards | guards_in(facts, self.key) | guards_in(facts, self.name)
+    }
+
+    /// Whether it holds all the text of its key, so that a test of its characters is a test of that text.
     pub fn is_whole(&self) -> bool {
-        matches!(self.view, View::Given | View::Text | View::Path | View::Url | View::Pieces | View::Piece)
+        matches!(self.view, View::Given | View::Text | View::Path | View::Url | View::Pieces | View::Piece | View::Part)
     }
 
     /// Whether `other` is the same text in much the same place, with at least these guards.
@@ -219,7 +229,7 @@ impl<'p> Taint<'p> {
         other.guards.has(self.guards)
             && (self.view, self.marks, self.origin) == (other.view, other.marks, other.origin)
             && self.before.as_bytes().last() == other.before.as_bytes().last()
-            && self.name == other.name
+            && self.key == other.key
     }
 }
 

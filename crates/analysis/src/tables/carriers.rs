@@ -66,10 +66,10 @@ pub static CARRIERS: &[Carrier] = &[
     carrier(Same, "asyncio anyio", "wait_for create_task ensure_future shield run run_until_complete wrap_future"),
     carrier(
         Same,
-        "sqlalchemy psycopg psycopg2 neo4j pydantic urllib",
-        "text SQL Query AnyUrl HttpUrl AnyHttpUrl SecretStr Request urlunparse",
+        "sqlalchemy neo4j pydantic urllib",
+        "text Query AnyUrl HttpUrl AnyHttpUrl SecretStr Request urlunparse",
     ),
-    carrier(Same, "httpx yarl", "URL"),
+    carrier(Same, "httpx yarl contextlib", "URL closing aclosing"),
     carrier(Same, "json json5 yaml js-yaml ast", "loads parse safe_load literal_eval"),
     carrier(Same, "global", "parse compile"),
     carrier(

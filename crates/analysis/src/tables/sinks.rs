@@ -208,6 +208,7 @@ pub static SINKS: &[Sink] = &[
         &[0],
         "uri",
     ),
+    sink(Request, "markitdown", "convert_uri convert_url", &[0], "uri url"),
     sink(Request, "jsdom rss-parser feedparser trafilatura", "fromURL parseURL fetch_url", &[0], ""),
     sink(Client, NODE_HTTP, "create extend", &[], "baseURL prefixUrl"),
     sink(Request, PYTHON_HTTP, "get post put patch delete head options ws_connect", &[0], "url"),
@@ -236,6 +237,7 @@ pub static SINKS: &[Sink] = &[
     ),
     sink(SingleQuery, "sqlite3 aiosqlite", "execute executemany execute_fetchall", &[0], ""),
     sink(Query, "sqlite3 aiosqlite", "executescript", &[0], ""),
+    sink(Query, "psycopg psycopg2", "SQL", &[0], ""),
     sink(Query, "pandas", "read_sql read_sql_query", &[0], "sql"),
     sink(Query, "azure azure-kusto-data", "execute execute_query execute_mgmt executeQuery", &[1], "query"),
     sink(
