@@ -31,7 +31,7 @@ fn status(file: &File, fate: Option<&Fate<'_>>, is_code: bool) -> (Coverage, Str
     match (&file.text, fate) {
         (Err(reason), _) | (_, Some(Fate::Unread(reason) | Fate::Lost(reason))) => (Coverage::Skipped, reason.clone()),
         (_, Some(Fate::Read { is_cut_short: true, .. })) => {
-            (Coverage::Partial, "the budget ran out before its end".into())
+            (Coverage::Partial, "the budget ran out in some of its statements".into())
         }
         (_, Some(Fate::Read { module, .. })) => {
             let inlined: Vec<_> =
@@ -136,6 +136,9 @@ fn lost_code(seen: &Observed<'_>, program: &Program<'_>, places: &Places<'_>) ->
     let files =
         program.tree.files.iter().zip(0..).filter_map(|(file, index)| match (program.fates.get(&index), &file.text) {
             (Some(Fate::Lost(reason)), _) => Some(whole(index, reason)),
+            (Some(Fate::Read { is_cut_short: true, .. }), _) => {
+                Some(whole(index, "the budget ran out in some of its statements"))
+            }
             (Some(Fate::Read { module, .. }), _) => Some(whole(index, module.loss.as_ref()?)),
             (None, Err(reason)) if reason.starts_with(roles::UNREADABLE) && file.path.ends_with('/') => {
                 Some(whole(index, reason))

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use mcpassay_model::Severity;
 use mcpassay_model::source::{Flow, FlowClass, FlowKind, Guarded, Remark, Transport, TransportKind};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use crate::engine::observed::{Handler, Hit, Listener, Network, Observed};
 use crate::guards::Guards;
 use crate::ir::At;
-use crate::judge::{Meaning, WRITES_ANYWHERE, class_of, meaning};
+use crate::judge::{Meaning, WRITES_ANYWHERE, WRITES_WHEN_READ_ONLY, class_of, meaning};
 use crate::places::Places;
 
 /// The most flows that are reported, the gravest first.
@@ -21,6 +21,7 @@ struct Judged<'j> {
     severity: Severity,
     message: &'static str,
     weak: Guards,
+    breaks_boundary: bool,
 }
 
 pub fn of_arguments(seen: &Observed<'_>, places: &Places<'_>) -> (Vec<Flow>, Vec<Guarded>) {
@@ -29,22 +30,27 @@ pub fn of_arguments(seen: &Observed<'_>, places: &Places<'_>) -> (Vec<Flow>, Vec
     let meanings: Vec<_> = seen.hits.iter().map(|hit| (hit, judged(hit, true))).collect();
     // Where one way to a sink is open by design, a root or a test on another way is no boundary.
     let argument = |hit: &Hit<'_>| (hit.handler, hit.taint.name.to_owned(), class_of(hit.used_as));
-    let open: FxHashSet<_> =
-        meanings.iter().filter(|(_, it)| matches!(it, Meaning::Capability(_))).map(|(hit, _)| argument(hit)).collect();
+    let mut open = FxHashMap::<_, Guards>::default();
+    for (hit, _) in meanings.iter().filter(|(_, it)| matches!(it, Meaning::Capability(_))) {
+        let shared = open.entry(argument(hit)).or_insert(hit.taint.guards);
+        *shared = *shared & hit.taint.guards;
+    }
+    let goes_round = |hit: &Hit<'_>, weak: Guards| open.get(&argument(hit)).is_some_and(|it| !it.has_any(weak));
 
     let (mut worst, mut guarded) = (BTreeMap::<_, Judged<'_>>::new(), BTreeMap::new());
     for (hit, meaning) in meanings {
         let (tool, class) = (seen.handlers.get(hit.handler).and_then(|it| it.name.clone()), class_of(hit.used_as));
         let key = (hit.at, class, tool, hit.taint.name);
         let meaning = match meaning {
-            Meaning::WeakGuard(_, _, Guards::NONE) if open.contains(&argument(hit)) => continue,
-            Meaning::WeakGuard(..) if open.contains(&argument(hit)) => judged(hit, false),
+            Meaning::WeakGuard(_, _, Guards::NONE) if goes_round(hit, Guards::NONE) => continue,
+            Meaning::WeakGuard(.., weak) if goes_round(hit, weak) => judged(hit, false),
             // A tool that opens the caller's file and saves it again is an editor of files.
-            Meaning::Flaw(_, WRITES_ANYWHERE) if open.contains(&argument(hit)) => {
+            Meaning::Flaw(_, WRITES_ANYWHERE) if goes_round(hit, Guards::NONE) => {
                 Meaning::Capability("chooses any file to change")
             }
             other => other,
         };
+        let breaks_boundary = matches!(meaning, Meaning::WeakGuard(..) | Meaning::Flaw(_, WRITES_WHEN_READ_ONLY));
         let (kind, severity, message, weak) = match meaning {
             Meaning::Nothing => continue,
             Meaning::Guarded(guard) => {
@@ -56,7 +62,7 @@ pub fn of_arguments(seen: &Observed<'_>, places: &Places<'_>) -> (Vec<Flow>, Vec
             Meaning::WeakGuard(severity, message, weak) => (FlowKind::Flaw, severity, message, weak),
         };
         if worst.get(&key).is_none_or(|known| severity > known.severity) {
-            worst.insert(key, Judged { hit, kind, severity, message, weak });
+            worst.insert(key, Judged { hit, kind, severity, message, weak, breaks_boundary });
         }
     }
     guarded.retain(|key, _| !worst.contains_key(key));
@@ -76,6 +82,7 @@ pub fn of_arguments(seen: &Observed<'_>, places: &Places<'_>) -> (Vec<Flow>, Vec
         tool,
         argument: Some(argument.to_owned()),
         message: it.message.to_owned(),
+        breaks_boundary: it.breaks_boundary,
         place: places.place(at),
         steps: seen.handlers.get(it.hit.handler).map(|handler| steps(&it, handler, places)).unwrap_or_default(),
     });
@@ -116,7 +123,14 @@ fn serving(network: &Network) -> Vec<(At, &Listener)> {
     let has_beside = network.listeners.keys().any(is_beside);
     let serves =
         |(at, it): &(&At, &Listener)| it.is_sdk || (!network.http.is_empty() && (is_beside(at) || !has_beside));
-    network.listeners.iter().filter(serves).map(|(at, it)| (*at, it)).collect()
+    let has_handler = network.listeners.values().any(|it| !it.is_bare);
+    network
+        .listeners
+        .iter()
+        .filter(serves)
+        .filter(|(_, it)| !(it.is_bare && has_handler))
+        .map(|(at, it)| (*at, it))
+        .collect()
 }
 
 fn is_everywhere(host: &str) -> bool {
@@ -128,6 +142,7 @@ pub fn of_transports(network: &Network, places: &Places<'_>) -> (Vec<Transport>,
     let plain = |kind, at| Transport {
         kind,
         place: places.place(at),
+        is_default: false,
         bind: None,
         origin_check: None,
         authentication: None,
@@ -136,6 +151,7 @@ pub fn of_transports(network: &Network, places: &Places<'_>) -> (Vec<Transport>,
     };
     let over_http = |at, bind| Transport {
         bind,
+        is_default: network.is_http_default,
         origin_check: remark(&network.origin_check),
         authentication: remark(&network.authentication),
         is_authentication_optional: network.is_authentication_optional,
@@ -149,7 +165,11 @@ pub fn of_transports(network: &Network, places: &Places<'_>) -> (Vec<Transport>,
         let bind =
             listener.hosts.iter().find(|it| is_everywhere(it)).or(listener.hosts.iter().find(|it| !it.is_empty()));
         let transport = transports.push_mut(over_http(*at, bind.cloned()));
-        let Some((severity, message)) = exposure(transport, listener, network.stdio.is_some()) else { continue };
+        let Some((severity, message)) =
+            exposure(transport, listener, network.stdio.is_some() && !network.is_http_default)
+        else {
+            continue;
+        };
         let listens = format!("it listens on {}", bind.map_or("an address that is set at run time", String::as_str));
         flows.push(Flow {
             class: FlowClass::ExposedTransport,
@@ -158,6 +178,7 @@ pub fn of_transports(network: &Network, places: &Places<'_>) -> (Vec<Transport>,
             tool: None,
             argument: None,
             message: message.to_owned(),
+            breaks_boundary: false,
             place: transport.place.clone(),
             steps: transport.open_cors.iter().cloned().chain([places.remark(&listens, *at)]).collect(),
         });
@@ -166,9 +187,9 @@ pub fn of_transports(network: &Network, places: &Places<'_>) -> (Vec<Transport>,
     (transports, flows)
 }
 
-/// An HTTP mode beside stdio weighs less than one that is the only way to run the server.
-fn exposure(transport: &Transport, listener: &Listener, has_stdio: bool) -> Option<(Severity, &'static str)> {
-    let severe = if has_stdio { Severity::Medium } else { Severity::High };
+/// An optional HTTP mode weighs less than one that is on by default.
+fn exposure(transport: &Transport, listener: &Listener, is_optional: bool) -> Option<(Severity, &'static str)> {
+    let severe = if is_optional { Severity::Medium } else { Severity::High };
     let is_open = transport.bind.as_deref().is_some_and(is_everywhere);
     Some(match (&transport.authentication, transport.is_authentication_optional) {
         (Some(_), false) if is_open => (

@@ -180,7 +180,7 @@ pub struct Function<'p> {
     pub name: &'p str,
     pub kind: FunctionKind,
     pub parameters: &'p [Parameter<'p>],
-    /// JavaScript's `var` names.
+    /// JavaScript's `var` names, and `arguments` if it uses that.
     pub hoisted: &'p [&'p str],
     pub body: Body<'p>,
     pub is_generator: bool,

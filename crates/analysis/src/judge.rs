@@ -22,6 +22,7 @@ pub enum Meaning {
 
 use Meaning::*;
 
+pub const WRITES_WHEN_READ_ONLY: &str = "chooses any path to write to, in a tool that is marked read-only";
 pub const WRITES_ANYWHERE: &str = "chooses any path to write to, with no root to keep it in";
 
 pub fn class_of(used_as: Use<'_>) -> FlowClass {
@@ -119,7 +120,11 @@ impl Case<'_> {
         let starts_command = before.is_empty()
             || before.ends_with(['\n', ';'])
             || before.rsplit(' ').next().is_some_and(|word| listed(WRAPPERS, word));
-        let is_purpose = starts_command && (self.is_command() || self.is_a("shell program executable interpreter"));
+        // A command for a container or another machine passes through this machine's shell first.
+        let is_nested =
+            before.split_whitespace().next().is_some_and(|first| listed("docker podman kubectl ssh adb", first));
+        let is_purpose =
+            starts_command && !is_nested && (self.is_command() || self.is_a("shell program executable interpreter"));
         match () {
             () if is_safe && !is_purpose => Guarded("it is quoted for the shell, or cannot hold the shell's operators"),
             () if is_purpose && self.guards.has(Guards::FIRST_WORD) && !is_safe => WeakGuard(
@@ -205,9 +210,7 @@ impl Case<'_> {
                 WeakGuard(High, "is joined onto a root and written to, and `..` leads out of it", Guards::NONE)
             }
             () if has_root => WeakGuard(High, "is joined onto a root and read, and `..` leads out of it", Guards::NONE),
-            () if writes && self.handler.is_read_only => {
-                Flaw(High, "chooses any path to write to, in a tool that is marked read-only")
-            }
+            () if writes && self.handler.is_read_only => Flaw(High, WRITES_WHEN_READ_ONLY),
             // The caller's folder, with a name of the server's inside it.
             () if writes
                 && (is_file_tool

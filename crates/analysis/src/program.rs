@@ -23,11 +23,12 @@ const SCRIPT_ENDINGS: [&str; 11] =
 
 /// Texts that show a function to register something, to listen, or to test who calls.
 static SET_UP_MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let marks = ".tool( .tool\n registerTool registerAppTool .addTool add_tool( setRequestHandler .list_tools( .call_tool( .listen( \
+    let marks = ".tool( .tool\n registerTool registerAppTool .addTool add_tool( setRequestHandler .list_tools( .call_tool() .listen( \
         uvicorn. ServerTransport( (transport= _http_async( _sse_async( stdio_server( .prompt( .resource( registerPrompt registerResource \
-        .get(\"authorization .get('authorization .get(b\"authorization [\"authorization ['authorization headers.authorization \
-        .get(\"x-api-key .get(\"origin .get(b\"origin headers.origin";
-    AhoCorasick::builder().ascii_case_insensitive(true).build(marks.split(' ').filter(|mark| !mark.is_empty())).ok()
+        .get(\"authorization .get('authorization .get(b\"authorization .get(\"Authorization .get('Authorization \
+        headers.authorization headers[\"authorization headers['authorization .get(\"x-api-key .get(\"X-API-Key .get(\"origin \
+        .get(b\"origin headers.origin";
+    AhoCorasick::new(marks.split(' ').filter(|mark| !mark.is_empty())).ok()
 });
 
 pub enum Resolved<'p> {

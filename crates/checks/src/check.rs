@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use mcpassay_model::records::Records;
+use mcpassay_model::source::{Analysis, Place};
 use mcpassay_model::{ConfigFile, Finding, NotChecked, Region, Server, ServerType, Severity, UserRegistries};
 
 use crate::lock::Locked;
@@ -22,7 +23,7 @@ pub struct Check {
     pub limits: &'static str,
     /// An entry that it reports, and the same entry put right.
     pub example: Option<[&'static str; 2]>,
-    /// Empty for a check on a `server.json`.
+    /// Empty for a check on a `server.json` or on a server's source.
     pub applies_to: &'static [ServerType],
     pub cwe: Option<u32>,
     pub owasp: Option<Owasp>,
@@ -108,6 +109,9 @@ pub struct Subject<'a> {
     pub all_seen: &'a [Neighbour<'a>],
     /// Where each tool stands, if a saved list is what is being checked.
     pub tool_places: Option<&'a BTreeMap<String, Region>>,
+    /// The source under review, and later what the calculator made of it.
+    pub analysis: Option<&'a Analysis>,
+    pub outcome: Option<&'a crate::rubric::Outcome>,
     pub is_asked_by_url: bool,
     /// It was probed with the user's own header.
     pub has_signed_in: bool,
@@ -132,10 +136,27 @@ impl<'a> Subject<'a> {
             locked: None,
             all_seen: &[],
             tool_places: None,
+            analysis: None,
+            outcome: None,
             is_asked_by_url: false,
             has_signed_in: false,
         }
     }
+}
+
+/// Where in the source a review's finding is. File 0 is the target as a whole, and the others are those of the analysis.
+pub fn place_of(analysis: &Analysis, finding: &Finding) -> Option<Place> {
+    let declared = || {
+        analysis.tools.iter().chain(&analysis.prompts).chain(&analysis.resources).find(|it| it.name == finding.subject)
+    };
+    let Some(file) = finding.file.checked_sub(1).and_then(|index| analysis.files.get(index)) else {
+        return declared().filter(|_| finding.check_id == "tools.description").map(|it| it.place.clone());
+    };
+    let Region { line, column, .. } = finding.region;
+    let uses = analysis.variables.iter().flat_map(|it| it.logged.iter().chain(&it.returned).chain(&it.sent_to));
+    let mut known = analysis.secrets.iter().chain(&analysis.hooks).chain(uses).map(|it| &it.place);
+    let with_excerpt = known.find(|it| (&it.file, it.line, it.column) == (&file.path, line, column)).cloned();
+    Some(with_excerpt.unwrap_or(Place { line, column, ..Place::of_file(&file.path) }))
 }
 
 /// Collects what one check says.
@@ -163,6 +184,14 @@ impl Verdict<'_> {
             original_severity: None,
             accepted: None,
         })
+    }
+
+    /// Raises a finding in a file of the source under review. See [`place_of`].
+    pub fn raise_in(&mut self, analysis: &Analysis, rule: &Rule, place: &Place, message: String) -> &mut Finding {
+        let region = Region { line: place.line, column: place.column, end_line: place.line, end_column: place.column };
+        let finding = self.raise(rule, region, message);
+        finding.file = analysis.files.binary_search_by(|file| file.path.cmp(&place.file)).map_or(0, |index| index + 1);
+        finding
     }
 
     /// Raises a finding that its rule's title says all about.

@@ -10,11 +10,15 @@ mod poison;
 pub mod policy;
 pub mod preflight;
 pub mod record_checks;
+pub mod review;
+pub mod rubric;
 pub mod seen;
 
-pub use audit::{Judgement, all_checks, find, judge, judge_published, judge_tools};
-pub use check::{Check, Owasp, Rule, Subject};
+pub use audit::{
+    Judgement, all_checks, find, flow_rule, judge, judge_published, judge_source, judge_tools, judge_verdict,
+};
+pub use check::{Check, Owasp, Rule, Subject, place_of};
 
 /// The version of everything that turns facts and receipts into a report. Raise it with any change to a check, a
 /// message, or the questions that a collector asks: a bundle can be recomputed only by the method that made it.
-pub const METHOD_VERSION: u32 = 1;
+pub const METHOD_VERSION: u32 = 2;

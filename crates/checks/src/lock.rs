@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::check::Subject;
-use crate::seen::tools_of;
+use crate::seen::{Seen, tools_of};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -53,6 +53,9 @@ pub struct Offer {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<LockedTool>,
     pub tools: BTreeMap<String, LockedTool>,
+    /// The tools were read from the package's source. They are then compared only with tools that were read so too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub from_source: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -174,8 +177,8 @@ pub fn observe(subject: &Subject<'_>) -> Observed {
     let unhashed = unhashed
         .chain(launch.scripts().filter(|script| script.path.is_none()).map(|_| "its module or inline code".to_owned()));
     observed.unknown.extend(unhashed.map(|name| (name, "only its launch line can be locked".to_owned())));
-    match tools_of(subject.server, records).map(|seen| seen.list) {
-        Some(list) => {
+    match tools_of(subject.server, records) {
+        Some(Seen { list, is_from_source, .. }) => {
             let tools = list.tools.iter().map(|tool| {
                 (tool.name.clone(), LockedTool { hash: tool.hash.clone(), definition: sorted(tool.definition.clone()) })
             });
@@ -196,6 +199,7 @@ pub fn observe(subject: &Subject<'_>) -> Observed {
             observed.pin.offer = Some(Offer {
                 instructions: list.instructions.as_deref().map(|text| LockedTool::of(text.into())),
                 tools: tools.chain(repeated).collect(),
+                from_source: is_from_source,
             });
             observed.tool_gap = list.gaps.first().cloned();
         }
@@ -215,7 +219,14 @@ impl Observed {
         let Some(earlier) = earlier else { return self.pin };
         let kept = self.unknown.into_iter().filter_map(|(name, _)| Some((earlier.code.get(&name)?.clone(), name)));
         self.pin.code.extend(kept.map(|(code, name)| (name, code)));
-        if let Some(held) = earlier.offer.as_ref().filter(|_| self.tool_gap.is_some()) {
+        // Tools that were served are better evidence than tools that were read.
+        let is_read = self.pin.offer.as_ref().is_some_and(|offer| offer.from_source);
+        if is_read && earlier.offer.as_ref().is_some_and(|held| !held.from_source) {
+            self.pin.offer.clone_from(&earlier.offer);
+        }
+        let lacks_some =
+            |held: &&Offer| self.tool_gap.is_some() && !is_read && (self.pin.offer.is_none() || !held.from_source);
+        if let Some(held) = earlier.offer.as_ref().filter(lacks_some) {
             let offer = self.pin.offer.get_or_insert_with(|| held.clone());
             held.tools
                 .iter()

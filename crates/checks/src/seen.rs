@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use mcpassay_model::records::Records;
+use mcpassay_model::records::{PackageKey, Records};
 use mcpassay_model::tools::{Probe, ToolList};
-use mcpassay_model::{Endpoint, Region, Server};
+use mcpassay_model::{Endpoint, Lookup, Region, Server};
 
 use crate::check::{Subject, Verdict};
 
@@ -13,6 +13,8 @@ pub struct Seen<'a> {
     pub list: &'a ToolList,
     /// Empty for a list that the user supplied.
     pub receipts: &'a [String],
+    /// The tools were read from a package's source, and not served.
+    pub is_from_source: bool,
 }
 
 /// A configured server whose tools were seen.
@@ -22,7 +24,7 @@ pub struct Neighbour<'a> {
     pub seen: Seen<'a>,
 }
 
-/// A server's tools: those that the user supplied for its name, or else those that a probe saw.
+/// A server's tools: those that the user supplied for its name, those that a probe saw, or those in its package.
 pub fn tools_of<'a>(server: &Server, records: &'a Records) -> Option<Seen<'a>> {
     let probed = || {
         let probe = server
@@ -30,9 +32,19 @@ pub fn tools_of<'a>(server: &Server, records: &'a Records) -> Option<Seen<'a>> {
             .endpoints()
             .filter_map(|endpoint| records.probes.get(endpoint.url.as_ref()?))
             .find(|it| it.tools.is_some())?;
-        Some(Seen { list: probe.tools.as_ref()?, receipts: &probe.receipts })
+        Some(Seen { list: probe.tools.as_ref()?, receipts: &probe.receipts, is_from_source: false })
     };
-    records.supplied.get(&server.name).map(|list| Seen { list, receipts: &[] }).or_else(probed)
+    let read = || {
+        let source = source_of(server, records)?;
+        Some(Seen { list: source.found()?, receipts: &source.receipts, is_from_source: true })
+    };
+    let supplied = records.supplied.get(&server.name).map(|list| Seen { list, receipts: &[], is_from_source: false });
+    supplied.or_else(probed).or_else(read)
+}
+
+fn source_of<'a>(server: &Server, records: &'a Records) -> Option<&'a Lookup<ToolList>> {
+    let packages = server.launch.packages().filter(|_| !records.sources.is_empty());
+    packages.filter_map(|package| records.sources.get(&PackageKey::of(package))).min_by_key(|it| it.found().is_none())
 }
 
 impl<'a> Subject<'a> {
@@ -46,7 +58,10 @@ impl<'a> Subject<'a> {
         match self.server.launch.endpoints().next().map(|endpoint| self.probe_of(endpoint)) {
             Some(Ok(probe)) => probe.reason.clone().into(),
             Some(Err(reason)) => reason.into(),
-            None => "a local server is never run".into(),
+            None => match source_of(self.server, self.records).and_then(Lookup::failure) {
+                Some(reason) => format!("its tools could not be read from its package: {reason}").into(),
+                None => "a local server is never run".into(),
+            },
         }
     }
 

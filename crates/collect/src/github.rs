@@ -59,12 +59,15 @@ impl Collector<'_> {
         join_all(asks.iter().zip(basics).map(|(ask, basics)| self.complete(ask, basics))).await
     }
 
-    fn github_url(&self, repository: &str, more: &[&str]) -> url::Url {
+    pub(crate) fn github_url(&self, repository: &str, more: &[&str]) -> url::Url {
         below(&self.services.github, ["repos"].into_iter().chain(repository.split('/')).chain(more.iter().copied()))
     }
 
     /// GitHub's JSON, or nothing for its own 404. A renamed repository answers with a redirect, which is followed.
-    async fn rest<T: serde::de::DeserializeOwned>(trail: &Trail<'_>, url: url::Url) -> Result<Option<T>, String> {
+    pub(crate) async fn rest<T: serde::de::DeserializeOwned>(
+        trail: &Trail<'_>,
+        url: url::Url,
+    ) -> Result<Option<T>, String> {
         let reply = trail.send(&Request::trusted(SERVICE, url).accepting("application/vnd.github+json")).await?;
         match reply.status {
             _ if reply.is_own_404("message") => Ok(None),

@@ -2,6 +2,7 @@
 //!
 //! This crate collects facts and judges nothing.
 
+mod archives;
 mod credentials;
 mod downloads;
 pub mod gateway;
@@ -19,6 +20,7 @@ mod services;
 pub mod sigstore;
 pub mod tools;
 
+pub use archives::Archive;
 pub use credentials::Credentials;
 pub use downloads::SERVICE as DOWNLOADS;
 pub use github::SERVICE as GITHUB;

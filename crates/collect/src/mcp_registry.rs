@@ -31,6 +31,7 @@ pub fn read_server(server: &Value, place: &dyn Fn(&str) -> Region) -> Entry {
         version: text(&server["version"]),
         description: text(&server["description"]),
         repository: server["repository"]["url"].as_str().and_then(Repository::parse),
+        subfolder: server["repository"]["subfolder"].as_str().filter(|it| !it.is_empty()).map(str::to_owned),
         ..Entry::default()
     };
     let listed = |key: &str| server[key].as_array().into_iter().flatten().enumerate();

@@ -40,6 +40,7 @@ pub struct Wanted {
     packages: BTreeMap<PackageKey, Package>,
     images: BTreeMap<String, Image>,
     remotes: BTreeMap<String, Target>,
+    repositories: Vec<Repository>,
     /// The user typed the target, so an image's registry is trusted, and the record checks are wanted even without an entry.
     is_typed: bool,
     /// The entry that the run is about, if it is known already.
@@ -53,6 +54,11 @@ pub struct Wanted {
 impl Wanted {
     pub fn about(named: Option<Listing>, is_typed: bool) -> Self {
         Self { named, is_typed, ..Self::default() }
+    }
+
+    /// Adds a repository that no package or entry need name.
+    pub fn add_repository(&mut self, repository: Repository) {
+        self.repositories.push(repository);
     }
 
     pub fn identities() -> Self {
@@ -174,7 +180,8 @@ impl<'a> Collector<'a> {
             .filter_map(|listing| listing.entry.found())
             .for_each(|entry| listed.add(&entry.launch, &Masker::default()));
         listed.packages.retain(|key, _| !records.packages.contains_key(key));
-        let sources = wanted.packages.values().filter_map(Package::repository);
+        let sources =
+            wanted.packages.values().filter_map(Package::repository).chain(wanted.repositories.iter().cloned());
         let asks = asks(&records, sources, wanted.is_typed);
         let (listed, repositories) =
             join(self.packages(listed.packages.values(), false, false), self.repositories(&asks)).await;

@@ -130,7 +130,10 @@ pub fn conclude(
         options,
         pedantic: inputs.gate.pedantic,
     })?;
-    bundle.map(|path| crate::bundle::write(path, &inputs, &assessment, &inventory.masker)).transpose()?;
+    if let Some(path) = bundle {
+        let report = report::json::value(&assessment.report)?;
+        crate::bundle::write(path, &inputs, report, lookups.reach, &assessment.exchanges, &inventory.masker)?;
+    }
     // The process is about to end, and freeing a large report piece by piece takes a tenth of its time.
     std::mem::forget((assessment, inventory, inputs));
     Ok(exit)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use base64::Engine;
@@ -10,13 +11,14 @@ use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
+use mcpassay_collect::gateway::Exchange;
 use mcpassay_configs::Masker;
 use mcpassay_model::text::change_strings;
 use mcpassay_model::{Receipt, ReceiptOutcome};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::assess::{Assessment, Inputs};
+use crate::assess::Inputs;
 use crate::lookup::Reach;
 
 const KIND: &str = "mcpassay-bundle";
@@ -61,8 +63,15 @@ impl Body {
     }
 }
 
-pub fn write(path: &Path, inputs: &Inputs, assessment: &Assessment, masker: &Masker) -> Result<()> {
-    let bodies = assessment.exchanges.iter().filter_map(|exchange| {
+pub fn write(
+    path: &Path,
+    inputs: &Inputs,
+    report: Value,
+    reach: Reach,
+    exchanges: &[Arc<Exchange>],
+    masker: &Masker,
+) -> Result<()> {
+    let bodies = exchanges.iter().filter_map(|exchange| {
         let ReceiptOutcome::Reply { body: digest, .. } = &exchange.receipt.outcome else { return None };
         let body = std::str::from_utf8(&exchange.body)
             .map_or_else(|_| Body::Base64(STANDARD.encode(&exchange.body)), |text| Body::Text(text.to_owned()));
@@ -71,10 +80,10 @@ pub fn write(path: &Path, inputs: &Inputs, assessment: &Assessment, masker: &Mas
     let mut bundle = Bundle {
         header: Header { kind: KIND.to_owned(), version: FORMAT_VERSION },
         method: mcpassay_checks::METHOD_VERSION,
-        reach: assessment.report.reach,
+        reach,
         inputs: serde_json::to_value(inputs)?,
-        report: crate::report::json::value(&assessment.report)?,
-        receipts: assessment.report.receipts.iter().cloned().collect(),
+        report,
+        receipts: exchanges.iter().map(|it| (it.digest.clone(), it.receipt.clone())).collect(),
         bodies: bodies.collect(),
     };
     for part in ["asked", "policies"] {

@@ -37,15 +37,33 @@ pub fn run(arguments: &CheckArguments) -> Result<Exit> {
     crate::audit::conclude(inputs, &lookups, inventory, &machine, &arguments.output, arguments.lookup.bundle.as_deref())
 }
 
-/// The target, and how reports name it.
-fn read_target(typed: &str) -> Result<(String, Checked)> {
+/// A package or an image, from `npm:…`, `pypi:…` or `oci:…`.
+pub fn published(typed: &str) -> Result<Target> {
     let word = |text: &str| Word { text: text.to_owned(), region: Region::FILE_START };
     let package = |spec| if let Spec::Package(package) = spec { Some(Target::Package(package)) } else { None };
-    let shown = without_secrets(typed);
-    let artifact = match typed.split_once(':') {
+    let target = match typed.split_once(':') {
         Some(("npm", spec)) => package(npm_spec(&word(spec))),
         Some(("pypi", spec)) => package(python_spec(&word(spec))),
         Some(("oci", reference)) => Some(Target::Container(Container::of(Image::parse(reference, Region::FILE_START)))),
+        _ => None,
+    };
+    let shown = without_secrets(typed);
+    let target = target.filter(|target| could_be_published(target) && shown == typed);
+    target.ok_or_else(|| anyhow!("`{shown}` is not a name that its registry could hold"))
+}
+
+/// A namespace is a reversed domain, so it has a dot inside.
+pub fn is_registry_name(typed: &str) -> bool {
+    mcp_registry::is_valid_name(typed)
+        && without_secrets(typed) == typed
+        && typed.split('/').next().is_some_and(|space| space.trim_matches('.').contains('.'))
+}
+
+/// The target, and how reports name it.
+fn read_target(typed: &str) -> Result<(String, Checked)> {
+    let shown = without_secrets(typed);
+    match typed.split_once(':') {
+        Some(("npm" | "pypi" | "oci", _)) => Ok((typed.to_owned(), Checked::Artifact(Box::new(published(typed)?)))),
         Some(("http" | "https", _)) => {
             let url = crate::probe::parse_url(typed).map_err(|cause| anyhow!(cause))?;
             let probed = Probed::of(&url, false, false);
@@ -53,31 +71,18 @@ fn read_target(typed: &str) -> Result<(String, Checked)> {
                 probed.url.is_some(),
                 "the URL seems to hold a secret, which a receipt would keep; use `mcpassay probe`"
             );
-            return Ok((probed.shown.clone(), Checked::Url(probed)));
+            Ok((probed.shown.clone(), Checked::Url(probed)))
         }
         _ if Path::new(typed).exists() => {
             let path = Some(Path::new(typed).join("server.json"))
                 .filter(|_| Path::new(typed).is_dir())
                 .unwrap_or_else(|| typed.into());
-            return Ok((path.display().to_string(), read_file(&path)?));
+            Ok((path.display().to_string(), read_file(&path)?))
         }
-        // A namespace is a reversed domain, so it has a dot inside.
-        _ if mcp_registry::is_valid_name(typed)
-            && shown == typed
-            && typed.split('/').next().is_some_and(|space| space.trim_matches('.').contains('.')) =>
-        {
-            return Ok((typed.to_owned(), Checked::Name));
-        }
+        _ if is_registry_name(typed) => Ok((typed.to_owned(), Checked::Name)),
         _ if typed.ends_with(".json") => bail!("cannot open {shown}: there is no such file"),
         _ => bail!("cannot tell what `{shown}` is; give {FORMS}"),
-    };
-    let artifact = artifact.filter(|target| could_be_published(target) && shown == typed);
-    Ok((
-        typed.to_owned(),
-        Checked::Artifact(Box::new(
-            artifact.ok_or_else(|| anyhow!("`{shown}` is not a name that its registry could hold"))?,
-        )),
-    ))
+    }
 }
 
 fn read_file(path: &Path) -> Result<Checked> {
@@ -89,10 +94,8 @@ fn read_file(path: &Path) -> Result<Checked> {
         return saved_list();
     }
     let lines = LineIndex::new(&text);
-    let root = document::parse(&text, Syntax::Json).map_err(|error| {
-        let place = lines.region(&(error.offset..error.offset));
-        anyhow!("{}:{}:{}: not valid JSON: {}", path.display(), place.line, place.column, error.message)
-    })?;
+    let root = document::parse(&text, Syntax::Json)
+        .map_err(|error| crate::supplied::not_json(&path.display(), &error, &lines))?;
     if root.get("mcpServers").or(root.get("servers")).is_some() {
         bail!("{0} is a client's config; use `mcpassay audit {0}`", path.display());
     }

@@ -63,7 +63,8 @@ fn applies_to(check: &Check) -> String {
         return "all".into();
     }
     if check.applies_to.is_empty() {
-        return "none (it reads a server.json)".into();
+        let is_of_review = check.id.starts_with("source.") || check.id.starts_with("review.");
+        return if is_of_review { "none (it is part of a review)" } else { "none (it reads a server.json)" }.into();
     }
     check.applies_to.iter().map(|kind| kind.label()).collect::<Vec<_>>().join(", ")
 }

@@ -1,5 +1,6 @@
 //! From a report to an exit status.
 
+use mcpassay_checks::Judgement;
 use mcpassay_checks::record_checks::Outcome as RecordOutcome;
 use mcpassay_model::text::counted;
 use mcpassay_model::{FileStatus, Finding, Severity};
@@ -42,6 +43,11 @@ impl Gate {
         Self { fail_on: None, ..Self::new(&GateOptions::default(), false) }
     }
 
+    fn fails(&self, finding: &Finding) -> bool {
+        let is_severe = self.fail_on.is_some_and(|threshold| finding.severity >= threshold);
+        is_severe && finding.accepted.is_none() && (self.pedantic || !finding.advice)
+    }
+
     pub fn new(options: &GateOptions, allow_empty: bool) -> Self {
         let required = options.require.iter().map(|check| check.id.to_owned()).collect();
         Self {
@@ -54,12 +60,31 @@ impl Gate {
     }
 }
 
+impl Outcome {
+    fn of(failing: usize, incomplete: Vec<String>) -> Self {
+        let exit = match (failing, incomplete.len()) {
+            (0, 0) => Exit::Done,
+            (0, _) => Exit::Incomplete,
+            _ => Exit::Findings,
+        };
+        Self { exit, failing, incomplete }
+    }
+}
+
+/// `unread` says why nothing of the server could be read, if so.
+pub fn decide_review(judgement: &Judgement, unread: Option<String>, options: &Gate) -> Outcome {
+    let is_required = |id: &&str| options.strict || options.required.iter().any(|it| it == id);
+    let mut open: Vec<_> = judgement.not_checked.iter().map(|gap| gap.check_id).filter(is_required).collect();
+    open.dedup();
+    let required = open.into_iter().map(|id| format!("{id} is required, but was not checked"));
+    Outcome::of(
+        judgement.findings.iter().filter(|it| options.fails(it)).count(),
+        unread.into_iter().chain(required).collect(),
+    )
+}
+
 pub fn decide(report: &Report, options: &Gate) -> Outcome {
-    let fails = |finding: &&Finding| {
-        let is_severe = options.fail_on.is_some_and(|threshold| finding.severity >= threshold);
-        is_severe && finding.accepted.is_none() && (options.pedantic || !finding.advice)
-    };
-    let failing = report.findings().map(|(_, finding)| finding).filter(fails).count();
+    let failing = report.findings().filter(|(_, finding)| options.fails(finding)).count();
 
     let unreadable = report.files.iter().filter(|file| file.status == FileStatus::Unreadable).count();
     let mut incomplete =
@@ -85,11 +110,10 @@ pub fn decide(report: &Report, options: &Gate) -> Outcome {
         ));
     }
     let is_down = report.probe.as_ref().is_some_and(|probe| probe.status == mcpassay_model::tools::ProbeStatus::Down);
-    let exit = match (failing, incomplete.len()) {
-        _ if is_down && (report.is_probe || options.fail_on.is_some()) => Exit::Findings,
-        (0, 0) => Exit::Done,
-        (0, _) => Exit::Incomplete,
-        _ => Exit::Findings,
-    };
-    Outcome { exit, failing, incomplete }
+    let outcome = Outcome::of(failing, incomplete);
+    if is_down && (report.is_probe || options.fail_on.is_some()) {
+        Outcome { exit: Exit::Findings, ..outcome }
+    } else {
+        outcome
+    }
 }

@@ -151,7 +151,10 @@ pub fn run(arguments: &LockArguments) -> Result<Exit> {
         let mut wanted = Wanted::identities();
         chosen.iter().for_each(|server| wanted.add(&server.launch, &inventory.masker));
         chosen.iter().filter(|it| !it.disabled).for_each(|server| wanted.probe(&server.launch, &inventory.masker));
-        collector.collect(wanted).await
+        let mut records = collector.collect(wanted).await;
+        let unseen = chosen.iter().filter(|it| !it.disabled && !supplied.contains_key(&it.name));
+        crate::sources::read_tools(collector, unseen.map(|it| &it.launch), &mut records).await;
+        records
     })?;
     (records.supplied, records.file_hashes) = (supplied, file_hashes(servers, &machine));
 

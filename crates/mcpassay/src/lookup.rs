@@ -25,6 +25,8 @@ pub enum Reach {
     Nothing,
 }
 
+pub const NOTHING_CACHED: &str = "offline, and nothing is cached";
+
 pub struct Lookups {
     pub reach: Reach,
     gateway: Gateway,
@@ -58,12 +60,23 @@ impl Lookups {
         services: &Services,
         collect: impl AsyncFnOnce(&Collector<'_>) -> Records,
     ) -> Result<(Records, Vec<Arc<Exchange>>)> {
+        self.with_collector(services, async |collector| match collector {
+            Some(collector) => collect(collector).await,
+            None => Records { skipped: Some(NOTHING_CACHED), ..Records::default() },
+        })
+    }
+
+    /// Runs `work`, and gives its result with all its receipts. It has no collector where no question is worth asking.
+    pub fn with_collector<T>(
+        &self,
+        services: &Services,
+        work: impl AsyncFnOnce(Option<&Collector<'_>>) -> T,
+    ) -> Result<(T, Vec<Arc<Exchange>>)> {
         if self.reach == Reach::Nothing {
-            return Ok((Records { skipped: Some("offline, and nothing is cached"), ..Records::default() }, Vec::new()));
+            return Ok((futures::executor::block_on(work(None)), Vec::new()));
         }
         let collector = Collector::new(&self.gateway, services);
-        let records = self.block_on(collect(&collector))?;
-        Ok((records, self.gateway.finish()))
+        Ok((self.block_on(work(Some(&collector)))?, self.gateway.finish()))
     }
 
     pub fn dial(&self, url: url::Url, services: &Services) -> Dial {

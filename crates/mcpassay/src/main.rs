@@ -7,12 +7,16 @@ mod check;
 mod cli;
 mod explain;
 mod gate;
+mod ledger;
 mod lock;
 mod lookup;
 mod output;
 mod probe;
 mod report;
+mod review;
+mod score;
 mod settings;
+mod sources;
 mod supplied;
 mod verify;
 
@@ -35,12 +39,16 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Probe(arguments) => probe::run(&arguments),
         Command::Lock(arguments) => lock::run(&arguments),
+        Command::Review(arguments) => review::run(&arguments),
+        Command::Score(arguments) => score::run(&arguments),
+        Command::AnalysisWorker => mcpassay_analysis::isolated::work().map(|()| Exit::Done).map_err(Into::into),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
     };
     let exit = done.unwrap_or_else(|error| {
         let message = report::escape::terminal(&format!("{error:#}"));
         // With standard error closed, the exit status is all that is left to say it.
+        let _ = error.downcast_ref::<ledger::Refusal>().map(|faults| faults.tell(&mut std::io::stderr()));
         let _ = writeln!(std::io::stderr(), "error: {message}");
         Exit::BadInput
     });

@@ -34,12 +34,21 @@ pub type Out = BufWriter<Box<dyn Write>>;
 
 /// Runs `write` on the file, or else on standard output. A reader that stops early, as `head` does, is no error.
 pub fn deliver(file: Option<&Path>, write: impl FnOnce(&mut Out, Screen) -> io::Result<()>) -> Result<()> {
+    deliver_bytes(file, false, write)
+}
+
+/// The same for a report that may be binary, which a terminal's colour handling must not touch.
+pub fn deliver_bytes(
+    file: Option<&Path>,
+    is_binary: bool,
+    write: impl FnOnce(&mut Out, Screen) -> io::Result<()>,
+) -> Result<()> {
     let file = file.filter(|path| *path != Path::new("-"));
     let failed =
         || format!("cannot write to {}", file.map_or("standard output".into(), |path| path.display().to_string()));
     let (sink, screen): (Box<dyn Write>, _) = match (file, Screen::of_standard_output()) {
         (Some(path), _) => (Box::new(File::create(path).with_context(failed)?), Screen::PLAIN),
-        (None, screen) if screen.colour => (Box::new(anstream::stdout().lock()), screen),
+        (None, screen) if screen.colour && !is_binary => (Box::new(anstream::stdout().lock()), screen),
         (None, screen) => (standard_output(), screen),
     };
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);

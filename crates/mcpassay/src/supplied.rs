@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use mcpassay_collect::gateway::Dial;
 use mcpassay_collect::{Services, tools};
 use mcpassay_configs::Machine;
-use mcpassay_configs::document::{self, LineIndex, Node, Syntax, Value, read_text};
+use mcpassay_configs::document::{self, LineIndex, Node, Syntax, SyntaxError, read_text};
 use mcpassay_model::tools::ToolList;
 use mcpassay_model::{Region, Server};
 
@@ -15,15 +15,9 @@ use crate::cli::SupplyOptions;
 use crate::lookup::Lookups;
 use crate::probe::{parse_header, parse_url};
 
-fn as_json(node: &Node) -> serde_json::Value {
-    match &node.value {
-        Value::Null => serde_json::Value::Null,
-        Value::Bool(value) => (*value).into(),
-        Value::Number(text) => serde_json::from_str(text).unwrap_or_default(),
-        Value::Text(text) => text.as_str().into(),
-        Value::List(items) => items.iter().map(as_json).collect(),
-        Value::Map(_) => node.members().map(|member| (member.key.clone(), as_json(&member.node))).collect(),
-    }
+pub fn not_json(name: &dyn std::fmt::Display, error: &SyntaxError, lines: &LineIndex) -> anyhow::Error {
+    let place = lines.region(&(error.offset..error.offset));
+    anyhow!("{name}:{}:{}: not valid JSON: {}", place.line, place.column, error.message)
 }
 
 /// A saved list, and where each tool's name stands in it.
@@ -33,17 +27,8 @@ pub fn read_list(path: &Path) -> Result<(ToolList, BTreeMap<String, Region>)> {
     let strict = tools::saved_list(tools::read_message(&text));
     let list = match (strict, &node) {
         (Some(list), _) => Some(list),
-        (None, Ok(node)) => tools::saved_list(as_json(node)),
-        (None, Err(error)) => {
-            let place = lines.region(&(error.offset..error.offset));
-            return Err(anyhow!(
-                "{}:{}:{}: not valid JSON: {}",
-                path.display(),
-                place.line,
-                place.column,
-                error.message
-            ));
-        }
+        (None, Ok(node)) => tools::saved_list(node.to_json()),
+        (None, Err(error)) => return Err(not_json(&path.display(), error, &lines)),
     };
     let tools = node.as_ref().ok().map(|root| root.get("tools").or(root.at(&["result", "tools"])).unwrap_or(root));
     let names = tools.into_iter().flat_map(Node::items).filter_map(|tool| tool.get("name"));

@@ -93,8 +93,11 @@ fn verify(bundle: &Bundle) -> Result<Verification> {
             );
         }
         let replay = |masker: &Masker| -> Result<Value> {
-            let assessment = assess(&inputs, &Lookups::replaying(bundle.reach, exchanges().collect()), masker)?;
-            let mut recomputed = json::value(&assessment.report)?;
+            let lookups = Lookups::replaying(bundle.reach, exchanges().collect());
+            let mut recomputed = match inputs.asked {
+                Asked::Review(_) => crate::report::review::json(&crate::review::assess(&inputs, &lookups)?)?,
+                _ => json::value(&assess(&inputs, &lookups, masker)?.report)?,
+            };
             // A later release may have the same method.
             recomputed["version"] = bundle.report["version"].clone();
             Ok(recomputed)

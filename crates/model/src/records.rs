@@ -23,6 +23,8 @@ pub struct Records {
     pub named: Option<Listing>,
     /// By URL.
     pub probes: HashMap<String, crate::tools::Probe>,
+    /// The tools that were read from each package's archive.
+    pub sources: HashMap<PackageKey, Lookup<crate::tools::ToolList>>,
     /// The tool lists that the user gave, by server name.
     pub supplied: std::collections::BTreeMap<String, crate::tools::ToolList>,
     /// The hashes of the scripts that a lock covers, by location.
@@ -274,6 +276,8 @@ pub struct Entry {
     pub status: EntryStatus,
     pub status_message: Option<String>,
     pub repository: Option<Repository>,
+    /// Where in the repository the server is.
+    pub subfolder: Option<String>,
     /// Its packages, images and remote addresses.
     pub launch: Launch,
     /// Packages of kinds that have no records here, such as `mcpb`.

@@ -128,6 +128,13 @@ pub struct Remark {
     pub place: Place,
 }
 
+impl Remark {
+    /// The note, with its place if it has one.
+    pub fn located(&self) -> String {
+        if self.place.file.is_empty() { self.note.clone() } else { format!("{} ({})", self.note, self.place) }
+    }
+}
+
 /// A tool, prompt or resource.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
@@ -194,6 +201,8 @@ pub struct Flow {
     pub tool: Option<String>,
     pub argument: Option<String>,
     pub message: String,
+    /// It crosses a limit that the server means to keep: a root, a list of hosts, or reading only.
+    pub breaks_boundary: bool,
     /// The sink.
     #[serde(flatten)]
     pub place: Place,
@@ -201,6 +210,14 @@ pub struct Flow {
 }
 
 impl Flow {
+    pub fn sentence(&self) -> String {
+        match (&self.argument, &self.tool) {
+            (Some(argument), Some(tool)) => format!("`{argument}` of `{tool}` {}", self.message),
+            (Some(argument), None) => format!("`{argument}` {}", self.message),
+            (None, _) => format!("the server {}", self.message),
+        }
+    }
+
     pub fn is_serious_flaw(&self) -> bool {
         self.kind == FlowKind::Flaw && self.severity >= Severity::Medium
     }
@@ -221,6 +238,8 @@ pub struct Transport {
     pub kind: TransportKind,
     #[serde(flatten)]
     pub place: Place,
+    /// It is an HTTP transport that is used unless a setting says otherwise.
+    pub is_default: bool,
     /// The address that it binds unless told otherwise, where the source shows one.
     pub bind: Option<String>,
     pub origin_check: Option<Remark>,
@@ -263,6 +282,17 @@ pub struct Variable {
     pub returned: Vec<Remark>,
 }
 
+impl Variable {
+    pub fn label(&self) -> String {
+        if self.name == "*" { "the whole environment".to_owned() } else { format!("`{}`", self.name) }
+    }
+}
+
+/// Destinations that have no name.
+pub const CALLERS_HOST: &str = "a host that the caller chooses";
+pub const UNKNOWN_HOST: &str = "a host that is set at run time";
+pub const CONFIGURED_HOST: &str = "the host in your settings";
+
 /// A request, or the start of a process.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutsideCall {
@@ -281,6 +311,26 @@ pub struct OutsideCall {
     pub has_size_limit: bool,
     #[serde(flatten)]
     pub place: Place,
+}
+
+impl OutsideCall {
+    pub fn destination(&self) -> String {
+        match (&self.target, self.kind) {
+            (Some(host), CallKind::Request) => host.clone(),
+            (Some(program), CallKind::Process) => format!("the program `{program}`"),
+            (None, CallKind::Request) => unnamed_host(self.is_callers_choice, !self.set_by.is_empty()).to_owned(),
+            (None, CallKind::Process) if self.is_callers_choice => "a program that the caller chooses".to_owned(),
+            (None, CallKind::Process) => "a program that is named at run time".to_owned(),
+        }
+    }
+}
+
+pub const fn unnamed_host(is_callers_choice: bool, is_configured: bool) -> &'static str {
+    match (is_callers_choice, is_configured) {
+        (true, _) => CALLERS_HOST,
+        (_, true) => CONFIGURED_HOST,
+        _ => UNKNOWN_HOST,
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -280,8 +280,8 @@ impl<'p> Machine<'_, 'p> {
         receiver: Value<'p>,
         arguments: &Arguments<'p>,
     ) -> Result<Value<'p>, Option<u64>> {
-        const COSTLY_CALL: u64 = 300;
-        const COSTLY_IN_ALL: u64 = 12_000;
+        const COSTLY_CALL: u64 = 600;
+        const COSTLY_IN_ALL: u64 = 24_000;
         let entries = self.frames.iter().filter(|frame| frame.function == Some(id)).count();
         // A bundle's `require` calls itself for each module, by its number or path.
         let is_lookup =
@@ -346,7 +346,14 @@ impl<'p> Machine<'_, 'p> {
 
     fn bind_parameters(&mut self, id: Id, code: &'p Function<'p>, receiver: Value<'p>, mut arguments: Arguments<'p>) {
         let is_python = self.is_python();
-        code.hoisted.iter().for_each(|name| self.heap.set(self.scope, name, Value::NULL));
+        for name in code.hoisted.iter().filter(|name| **name != "arguments" || code.kind != FunctionKind::Arrow) {
+            let value = if *name == "arguments" {
+                self.list(arguments.positional, arguments.more.is_none())
+            } else {
+                Value::NULL
+            };
+            self.heap.set(self.scope, name, value);
+        }
         if is_python && !receiver.is_none() {
             arguments.positional = self.arena.alloc_slice_copy(&[&[receiver], arguments.positional].concat());
             self.heap.set(self.scope, "this", receiver);

@@ -17,7 +17,6 @@ impl<'p> Machine<'_, 'p> {
     }
 
     fn set_items(&mut self, id: Id, items: &[Value<'p>], is_certain: bool) {
-        self.clock += items.len() as u64 / 8;
         let (kept, rest) = items.split_at(items.len().min(MOST_ITEMS));
         let overflow = Some(rest).filter(|rest| !rest.is_empty()).map(|rest| self.join_all(rest.iter().copied()));
         let items = &*self.arena.alloc_slice_copy(&[kept, overflow.as_slice()].concat());
@@ -132,6 +131,11 @@ impl<'p> Machine<'_, 'p> {
         self.each(value, |this, atom| match atom {
             Atom::Object(id) if matches!(this.heap.kind(id), Kind::List) => {
                 let (items, is_certain) = this.own_items(id);
+                // What matters of a root that a filter picked is that there is one.
+                let is_proof = matches!(this.heap.get(id, TRUTH).0, [Atom::Test(Test { truthy: Some([_, ..]), .. })]);
+                if is_proof && items.iter().all(|it| it.objects().next().is_none() && it.chosen().next().is_none()) {
+                    return this.heap.get(id, TRUTH);
+                }
                 let position =
                     if index < 0.0 { items.len().checked_sub(-index as usize) } else { Some(index as usize) };
                 match position.and_then(|at| items.get(at)) {

@@ -345,8 +345,8 @@ impl<'p> Machine<'_, 'p> {
     }
 
     /// `address.is_private`, and its like.
-    pub(super) fn address_test(&mut self, taint: &'p Taint<'p>, at: At) -> Value<'p> {
-        self.proving(self.one(Atom::Taint(taint)), at, |_| (Guards::HOST_DENY_LIST, Guards::HOST_DENY_LIST))
+    pub(super) fn address_test(&mut self, address: Value<'p>, at: At) -> Value<'p> {
+        self.proving(address, at, |_| (Guards::HOST_DENY_LIST, Guards::HOST_DENY_LIST))
     }
 
     pub(super) fn proof(&mut self, pattern: Value<'p>, anchoring: Anchoring) -> Option<Proof> {

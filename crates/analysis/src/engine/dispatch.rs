@@ -194,7 +194,7 @@ impl<'p> Machine<'_, 'p> {
         if !self.is_function(dispatcher.handler) {
             return self.seen.gap("a request's handler is not in the package, or could not be found".into(), at);
         }
-        if kind != Offering::Tool {
+        if kind == Offering::Resource || (kind == Offering::Prompt && entries.is_empty()) {
             let name = if kind == Offering::Prompt { "prompts/get" } else { "resources/read" };
             self.follow(Some(name), &Json::Null, at, false, |this| {
                 this.dispatch(dispatcher, Value::UNKNOWN, &json!({}))
@@ -209,6 +209,9 @@ impl<'p> Machine<'_, 'p> {
                     this.dispatch_named(dispatcher, name, &entry.schema)
                 });
             }
+        }
+        if kind != Offering::Tool {
+            return;
         }
         // A dispatcher may know names that no list shows.
         let offered = self.follow_quietly(|this| {

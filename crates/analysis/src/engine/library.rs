@@ -6,7 +6,7 @@ use super::Machine;
 use super::calls::WRAPPED;
 use super::heap::Kind;
 use super::text::Joining;
-use super::value::{Arguments, Atom, GLOBAL, HOLES, Library, Marks, Origin, Taint, Value, View};
+use super::value::{Arguments, Atom, DECODED, GLOBAL, HOLES, Library, Marks, Origin, Taint, Value, View};
 use crate::guards::Guards;
 use crate::ir::{At, CallForm};
 use crate::package::package_of;
@@ -306,12 +306,18 @@ impl<'p> Machine<'_, 'p> {
                 before: if guards == Guards::SHELL_QUOTED { "" } else { it.before },
                 ..it
             }),
-            Effect::Quoted(guards) => viewed(self, first, &|it| Taint {
-                guards: it.guards | guards | Guards::NO_LEADING_DASH,
-                view: View::Text,
-                ..it
+            Effect::Quoted(guards) => {
+                let guards = guards | Guards::NO_LEADING_DASH | Guards::without("\"");
+                let (quote, inside) =
+                    (self.one(Atom::Text("\"")), viewed(self, first, &|it| Taint { guards: it.guards | guards, ..it }));
+                if inside.taints().next().is_some() { self.concatenate(&[quote, inside, quote]) } else { inside }
+            }
+            Effect::Decoded => self.each(first, |this, atom| match atom {
+                Atom::Taint(it) if it.guards != Guards::HARMLESS => {
+                    this.taint(Taint { guards: Guards::NONE, promised: Guards::NONE, ..this.part_of(it, DECODED) })
+                }
+                other => this.one(other),
             }),
-            Effect::Decoded => self.retaint(first, |it| Taint { guards: Guards::NONE, ..it }),
             Effect::Number => Value::ANY_NUMBER,
             Effect::View(View::Path) => self
                 .retaint(first, |it| if it.is_whole() { Taint { view: View::Path, ..it } } else { it })
@@ -334,6 +340,7 @@ impl<'p> Machine<'_, 'p> {
             Effect::Url { is_base_first: false } => self.resolve_url(first, arguments.get(1)),
             Effect::Url { is_base_first: true } => self.resolve_url(arguments.get(1), first),
             Effect::Words => self.split(first, None, true, at),
+            Effect::TestsAddress => self.address_test(first, at),
             Effect::IsAbsolute => self.is_absolute(first, at),
             Effect::IsHarmless => self.asserting(first, Guards::HARMLESS, at),
             Effect::AmbientFolder => self.text(&super::value::AMBIENT.to_string()),

@@ -151,7 +151,9 @@ impl<'p> Machine<'_, 'p> {
             (_, "parents") => seen_as(View::Parents),
             (_, "parts") => seen_as(View::Pieces),
             (_, "name" | "stem" | "base") => self.last_part(taint),
-            (View::Host | View::Address, _) if name.starts_with("is_") => self.address_test(taint, at),
+            (View::Host | View::Address, _) if name.starts_with("is_") => {
+                self.address_test(self.one(Atom::Taint(taint)), at)
+            }
             (View::Address, _) => seen_as(View::Address),
             _ => Value::UNKNOWN,
         }
@@ -216,6 +218,10 @@ impl<'p> Machine<'_, 'p> {
                 // `Class[Type]`
                 Atom::Object(id) if matches!(this.heap.kind(id), Kind::Class { .. }) && !this.is_enum(id) => {
                     this.one(atom)
+                }
+                Atom::Object(_) if matches!(key, Atom::Taint(_)) => {
+                    let found = this.any_value(this.one(atom));
+                    this.join(found, Value::NULL)
                 }
                 other => this.any_value(this.one(other)),
             }),

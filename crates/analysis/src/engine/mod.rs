@@ -39,9 +39,13 @@ use heap::{Heap, Id, Kind};
 use observed::Observed;
 use value::{Arguments, Atom, Facts, Step, Taint, Test, Union, Value};
 
-/// The steps that start-up may take, that one tool may, and that the whole analysis may. A step is about one
-/// expression. The limits are counts and not times, so that the same source always gives the same result.
+/// The steps that start-up may take, that one tool may, and that the whole analysis may. A step is one
+/// expression, or 32 bytes of new values. The limits are counts and not times, so that the same source always gives the same result.
 pub const START_UP_STEPS: u64 = 12_000_000;
+/// Within start-up: one statement of a module, one of a bundle, and one callback.
+pub const STATEMENT_STEPS: u64 = 2_000_000;
+pub const BUNDLED_STATEMENT_STEPS: u64 = 250_000;
+pub const CALLBACK_STEPS: u64 = 250_000;
 pub const TOOL_STEPS: u64 = 1_500_000;
 pub const TOTAL_STEPS: u64 = 30_000_000;
 /// The most memory that values may take, beyond the code itself.
@@ -107,7 +111,9 @@ struct Machine<'m, 'p> {
     nesting: usize,
     clock: u64,
     deadline: u64,
+    charged_bytes: usize,
     is_starting: bool,
+    allowance: u64,
     costs: FxHashMap<At, Cost<'p>>,
     proofs: FxHashMap<(&'p str, Anchoring), Proof>,
     reassigned: FxHashSet<&'p str>,
@@ -137,7 +143,9 @@ impl<'m, 'p> Machine<'m, 'p> {
             nesting: 0,
             clock: 0,
             deadline: START_UP_STEPS,
+            charged_bytes: 0,
             is_starting: true,
+            allowance: START_UP_STEPS,
             costs: FxHashMap::default(),
             proofs: FxHashMap::default(),
             reassigned: FxHashSet::default(),
@@ -156,13 +164,37 @@ impl<'m, 'p> Machine<'m, 'p> {
 
     /// Counts one step. Gives false if the path has ended or the budget is spent.
     fn step(&mut self) -> bool {
-        self.clock += 1;
+        const BYTES_PER_STEP: usize = 32;
+        let used = self.arena.allocated_bytes() - self.arena.chunk_capacity();
+        let owed = used.saturating_sub(self.charged_bytes) / BYTES_PER_STEP;
+        (self.clock, self.charged_bytes) = (self.clock + 1 + owed as u64, self.charged_bytes + owed * BYTES_PER_STEP);
         // Start-up leaves some of the memory for the tools.
         let share = |limit: usize| if self.is_starting { limit / 3 * 2 } else { limit };
-        if self.arena.allocated_bytes() > share(MAX_VALUE_BYTES) || self.heap.len() > share(MAX_OBJECTS) {
+        if used > share(MAX_VALUE_BYTES) || self.heap.len() > share(MAX_OBJECTS) {
             self.deadline = 0;
         }
         self.path == Path::Open && !self.is_spent()
+    }
+
+    /// Runs one piece of start-up with a budget of its own, so that it cannot use up that of the rest. Each
+    /// registration renews the budget. Gives whether the piece was followed to its end.
+    fn with_allowance(&mut self, steps: u64, body: impl FnOnce(&mut Self)) -> bool {
+        if !self.is_starting {
+            body(self);
+            return !self.is_spent();
+        }
+        let (left, outer) = (self.deadline.saturating_sub(self.clock), std::mem::replace(&mut self.allowance, steps));
+        self.renew_allowance();
+        body(self);
+        let is_whole = !self.is_spent();
+        (self.deadline, self.allowance) = ((self.clock + left).min(START_UP_STEPS), outer);
+        is_whole
+    }
+
+    fn renew_allowance(&mut self) {
+        if self.is_starting {
+            self.deadline = (self.clock + self.allowance).min(START_UP_STEPS);
+        }
     }
 
     /// Goes one level down, unless that could exhaust the stack. Every cycle of the engine's recursion passes here.
@@ -200,7 +232,6 @@ impl<'m, 'p> Machine<'m, 'p> {
     }
 
     fn string(&mut self, text: &str) -> &'p str {
-        self.clock += text.len() as u64 / 64;
         self.arena.alloc_str(text)
     }
 

@@ -84,15 +84,15 @@ impl<'p> Machine<'_, 'p> {
         }
         // What a module does is the same whichever path first imports it.
         let (facts, call) = (std::mem::take(&mut self.facts), self.call.take());
+        let is_bundle = self.program.text(at.file).len() > crate::program::LARGE_FILE_BYTES;
+        let steps = if is_bundle { super::BUNDLED_STATEMENT_STEPS } else { super::STATEMENT_STEPS };
         self.modules.depth += 1;
         self.in_frame(self.frame(language, scope, at), |this| {
             for statement in code.body {
                 this.path = Path::Open;
-                if !this.step() {
+                if !this.with_allowance(steps, |this| this.statement(statement)) {
                     this.program.cut_short(at.file);
-                    break;
                 }
-                this.statement(statement);
             }
         });
         self.modules.depth -= 1;

@@ -123,6 +123,8 @@ pub struct Network {
     pub stdio: Option<At>,
     /// Where MCP is put on HTTP.
     pub http: BTreeSet<At>,
+    /// A setting chooses the transport, and its default is one over HTTP.
+    pub is_http_default: bool,
     pub listeners: BTreeMap<At, Listener>,
     pub origin_check: Option<(String, At)>,
     pub authentication: Option<(String, At)>,
@@ -136,6 +138,8 @@ pub struct Listener {
     pub hosts: BTreeSet<String>,
     /// The SDK itself listens, so that it certainly serves MCP.
     pub is_sdk: bool,
+    /// It was made without a handler, as one that only tries a port is.
+    pub is_bare: bool,
     /// The SDK checks the Host header on loopback, in its current releases.
     pub is_guarded_by_sdk: bool,
 }

@@ -180,7 +180,9 @@ impl<'p> Machine<'_, 'p> {
     fn add_request(&mut self, request: Request, handler: Value<'p>, takes_context: bool, at: At) {
         let handler = self.unwrapped(handler);
         let code = self.functions(handler).next().map(|(_, code)| code.at);
+        code.into_iter().for_each(|at| self.start.leave_out(at));
         self.registry.progress += 1;
+        self.renew_allowance();
         // A factory that is called again registers the same handler, perhaps over better-known values.
         self.registry.requests.retain(|it| (it.request, it.at) != (request, at) || code.is_none());
         self.registry.requests.push(RequestHandler { request, handler, takes_context, at });
@@ -188,7 +190,10 @@ impl<'p> Machine<'_, 'p> {
 
     fn add(&mut self, registration: Registration<'p>) {
         let code = self.functions(registration.handler).next().map(|(_, code)| code.at);
+        code.into_iter().for_each(|at| self.start.leave_out(at));
+        self.innermost(registration.handler).into_iter().for_each(|(_, code)| self.start.leave_out(code.at));
         self.registry.progress += 1;
+        self.renew_allowance();
         if self.registry.known.insert((registration.at, registration.name.texts().next().unwrap_or_default(), code)) {
             self.registry.registrations.push(registration);
         }

@@ -374,6 +374,19 @@ impl<'p> Machine<'_, 'p> {
         self.retaint(value, |taint| if taint.view == View::Given { taint.shaped(Some(shape)) } else { taint })
     }
 
+    /// Settings after a schema has filled in its defaults.
+    fn with_defaults(&mut self, settings: Value<'p>, schema: &'p Library<'p>, at: At) -> Value<'p> {
+        let (schema, filled) = (self.zod(schema, 0), self.heap.allocate(Kind::Record { at }));
+        let Some(members) = schema["properties"].as_object() else { return settings };
+        self.copy_members(settings, filled, |_| false);
+        for (name, default) in members.iter().filter_map(|(name, it)| Some((name, it["default"].as_str()?))) {
+            let (name, default) = (self.string(name), self.text(default));
+            let given = self.member(settings, name, at);
+            self.heap.set(filled, name, self.join(given, default));
+        }
+        self.object(filled)
+    }
+
     /// `schema.parse(value)` and `schema.safeParse(value)`.
     pub(super) fn schema_method(&mut self, callee: &'p Library<'p>, arguments: Arguments<'p>) -> Option<Value<'p>> {
         let is_schema = (matches!(callee.root, "zod" | "") || callee.root.starts_with("@modelcontextprotocol/"))
@@ -382,6 +395,8 @@ impl<'p> Machine<'_, 'p> {
         if value.chosen().next().is_some() {
             let schema = self.zod(schema, 0);
             value = self.validated(value, &schema);
+        } else if self.call.is_none() && callee.root == "zod" {
+            value = self.with_defaults(value, schema, arguments.at);
         }
         let outcome = [("success", Value::ANY_BOOL), ("data", value), ("error", Value::UNKNOWN)];
         Some(if callee.name.starts_with("safe") { self.record(&outcome, arguments.at) } else { value })

@@ -135,7 +135,9 @@ impl<'p> Machine<'_, 'p> {
         let program = first.texts().chain(first.taints().map(|it| it.before)).find_map(program_name);
         let (mut is_after_options, mut runner) = (false, program);
         for (index, word) in words.iter().enumerate() {
-            let previous = index.checked_sub(1).and_then(|at| words[at].texts().next());
+            let previous = index.checked_sub(1).and_then(|at| {
+                words[at].texts().next().filter(|_| !words[at].atoms().any(|it| matches!(it, Atom::Null)))
+            });
             let takes = |programs, flags| {
                 previous.is_some_and(|it| listed(flags, it)) && runner.is_some_and(|it| listed(programs, it))
             };
@@ -213,8 +215,7 @@ impl<'p> Machine<'_, 'p> {
             for taint in taints.iter().filter(|it| {
                 it.origin == Origin::Environment && kind == CallKind::Request && !setters.contains(&it.name)
             }) {
-                let unnamed =
-                    if is_callers_choice { "a host that the caller chooses" } else { "a host that is set at run time" };
+                let unnamed = mcpassay_model::source::unnamed_host(is_callers_choice, !setters.is_empty());
                 self.seen
                     .sent
                     .entry(taint.name)

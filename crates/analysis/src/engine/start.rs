@@ -108,10 +108,24 @@ impl<'p> Machine<'_, 'p> {
     fn run_callbacks(&mut self) {
         while !self.start.callbacks.is_empty() && !self.is_spent() {
             for (callback, at) in std::mem::take(&mut self.start.callbacks) {
-                self.within(self.scope, at, |this| {
-                    this.perhaps(|this| this.call(callback, Value::NONE, Arguments::unknown(at)))
-                });
+                let code = self.functions(callback).next().map_or(at, |(_, code)| code.at);
+                self.call_apart(code, |this| _ = this.call(callback, Value::NONE, Arguments::unknown(at)));
             }
+        }
+    }
+
+    /// Follows a function that no code of the package's was seen to call.
+    fn call_apart(&mut self, function: At, body: impl FnOnce(&mut Self)) {
+        let is_whole = self.with_allowance(super::CALLBACK_STEPS, |this| {
+            this.within(this.scope, function, |this| {
+                this.perhaps(|this| {
+                    body(this);
+                    Value::NONE
+                })
+            });
+        });
+        if !is_whole && self.program.sets_up(function) {
+            self.seen.tool_gaps.insert(("the budget ran out in a function that sets the server up".into(), function));
         }
     }
 
@@ -155,13 +169,13 @@ impl<'p> Machine<'_, 'p> {
 
     fn call_unseen(&mut self, id: Id, at: At) {
         let Kind::Function { owner, code, .. } = self.heap.kind(id) else { return };
-        self.within(self.scope, at, |this| {
+        self.call_apart(at, |this| {
             let receiver = owner.map(|class| this.instance_of(class, at));
             // Making the instance has called its constructor.
             if !matches!(code.name, "constructor" | "__init__") {
                 let function =
                     receiver.map_or(this.object(id), |receiver| this.bound(this.object(id), receiver, false));
-                this.perhaps(|this| this.call(function, Value::NONE, Arguments::unknown(at)));
+                this.call(function, Value::NONE, Arguments::unknown(at));
             }
         });
         self.run_callbacks();

@@ -22,18 +22,20 @@ pub const ALL_INTERFACES: &str = "0.0.0.0";
 impl<'p> Machine<'_, 'p> {
     /// A header that decides who may call, if `object[name]` reads one.
     pub(super) fn header(&mut self, object: Expr<'p>, name: &str, at: At) -> Option<Value<'p>> {
-        let name = [("origin", "<origin>"), ("host", "<origin>"), ("authorization", "<key>"), ("x-api-key", "<key>")]
-            .into_iter()
-            .find(|(header, _)| header.eq_ignore_ascii_case(name))?
-            .1;
+        let is = |header: &str| header.eq_ignore_ascii_case(name);
+        let name = match name.get(..2) {
+            _ if is("origin") || is("host") => "<origin>",
+            _ if is("authorization") => "<key>",
+            Some("x-" | "X-") if mcpassay_configs::is_secret_name(name) => "<key>",
+            _ => return None,
+        };
         let holder = match object {
             Expr::Name(name)
             | Expr::Member(&Member { name, .. })
             | Expr::Call(&Call { callee: Expr::Name(name), .. }) => name,
             _ => return None,
         };
-        let is_request =
-            holder.to_ascii_lowercase().ends_with("headers") || listed("req request dict", holder) && name == "<key>";
+        let is_request = holder.to_ascii_lowercase().ends_with("headers") || listed("req request dict", holder);
         if !is_request || self.call.is_some() {
             return None;
         }
@@ -116,8 +118,7 @@ impl<'p> Machine<'_, 'p> {
         let host = self.any_option(arguments, "host hostname");
         let (host, is_sdk) = match (callee.root, name) {
             (root, "listen") if listed(WEB_SERVERS, root) || root.is_empty() => {
-                let second = Some(arguments.get(1))
-                    .filter(|it| !self.is_function(*it) && it.libraries().all(|it| it.root != GLOBAL));
+                let second = Some(arguments.get(1)).filter(|it| !self.is_function(*it));
                 let host = host.or(second.unwrap_or(Value::NONE));
                 let default = if root == "fastify" { self.one(Atom::Text("localhost")) } else { everywhere };
                 (if host.is_given() { host } else { default }, false)
@@ -153,6 +154,9 @@ impl<'p> Machine<'_, 'p> {
         let listener = self.seen.network.listeners.entry(at).or_default();
         listener.hosts.extend(host.literals().map(str::to_owned));
         listener.is_sdk |= is_sdk;
+        listener.is_bare = callee
+            .chain()
+            .any(|it| it.name == "createServer" && it.arguments.is_some_and(|it| it.positional.is_empty()));
         listener.is_guarded_by_sdk |= is_sdk && callee.root == "mcp";
     }
 
@@ -161,6 +165,8 @@ impl<'p> Machine<'_, 'p> {
         if kind.is_none() || kind.atoms().any(|it| !matches!(it, Atom::Text(name) if name != "stdio")) {
             self.seen.network.stdio.get_or_insert(at);
         }
+        let is_setting = kind.taints().next().is_some() && kind.literals().next().is_some();
+        self.seen.network.is_http_default |= is_setting && kind.literals().all(|name| name != "stdio");
         kind.atoms().any(|it| !matches!(it, Atom::Text("stdio") | Atom::Null))
     }
 }

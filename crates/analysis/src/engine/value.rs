@@ -61,6 +61,9 @@ pub struct Library<'p> {
     pub depth: u8,
 }
 
+/// In a taint's key: it was decoded, so nothing that was proved of the encoded text holds.
+pub const DECODED: &str = "<decoded>";
+
 pub const GLOBAL: &str = "global";
 
 impl<'p> Library<'p> {
@@ -216,7 +219,9 @@ impl<'p> Taint<'p> {
 
     /// Its guards, with what `facts` prove of it and of the text that it is a part of.
     pub fn guards_under(&self, facts: Facts<'_>) -> Guards {
-        self.guards | guards_in(facts, self.key) | guards_in(facts, self.name)
+        let of_whole =
+            guards_in(facts, self.name).when(self.key.len() > self.name.len() && !self.key.contains(DECODED));
+        self.guards | guards_in(facts, self.key) | of_whole
     }
 
     /// Whether it holds all the text of its key, so that a test of its characters is a test of that text.
@@ -410,8 +415,18 @@ pub fn join<'p>(arena: &'p Bump, a: Value<'p>, b: Value<'p>) -> Value<'p> {
             // The shared start keeps its order, and so does each of the two endings.
             let shared = first.iter().zip(*second).take_while(|(a, b)| std::ptr::eq(a.0, b.0)).count();
             let is_new = |item: &&Value<'p>| !first[shared..].iter().take(64).any(|it| std::ptr::eq(it.0, item.0));
-            let items: Vec<_> =
-                first.iter().chain(second[shared..].iter().filter(is_new)).copied().take(MOST_ITEMS).collect();
+            let added: Vec<_> = second[shared..].iter().filter(is_new).copied().collect();
+            let mut items = first[..shared].to_vec();
+            for ending in [&first[shared..], &added] {
+                items.extend(ending);
+                // An option that ends one arm's additions takes no value, and the next word does not always follow it.
+                if let Some(last) = items.last_mut().filter(|_| !ending.is_empty())
+                    && last.literal().is_some_and(|word| word.starts_with('-'))
+                {
+                    *last = join(arena, *last, Value::NULL);
+                }
+            }
+            items.truncate(MOST_ITEMS);
             Value(arena.alloc([Atom::Items(arena.alloc((&*arena.alloc_slice_copy(&items), false)))]))
         }
         _ => {

@@ -49,7 +49,7 @@ pub fn aside(path: &str) -> Option<&'static str> {
         () if has_part("config") && !path.contains('/')
             || name.starts_with('.')
             || name == "setup.py"
-            || path.starts_with("scripts/") =>
+            || in_folder("scripts") =>
         {
             Some("it is a script or a setting for development")
         }

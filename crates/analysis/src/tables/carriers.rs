@@ -35,6 +35,8 @@ pub enum Effect {
     },
     Words,
     IsAbsolute,
+    /// A test of whether a host or an address is private.
+    TestsAddress,
     /// A test that is true only of harmless text.
     IsHarmless,
     AmbientFolder,
@@ -79,11 +81,8 @@ pub static CARRIERS: &[Carrier] = &[
     ),
     carrier(Same, "path", "toNamespacedPath"),
     carrier(Text(Guards::NONE), "global", "String str bytes"),
-    carrier(
-        Text(ENCODED),
-        "global querystring qs urllib",
-        "encodeURIComponent escape stringify quote quote_plus urlencode URLSearchParams",
-    ),
+    carrier(Text(ENCODED), "global urllib", "encodeURIComponent quote quote_plus urlencode URLSearchParams"),
+    carrier(Text(ENCODED), "querystring qs", "escape stringify"),
     carrier(Text(Guards::NONE), "global", "encodeURI"),
     carrier(
         Text(Guards::HARMLESS),
@@ -130,6 +129,11 @@ pub static CARRIERS: &[Carrier] = &[
     carrier(View(View::Relative), PYTHON_PATHS, "relpath"),
     carrier(View(View::CommonRoot), PYTHON_PATHS, "commonpath"),
     carrier(IsAbsolute, "path pathe os posixpath", "isAbsolute isabs"),
+    carrier(
+        TestsAddress,
+        "private-ip is-private-ip ip netmask",
+        "private-ip is-private-ip isPrivate isPublic isLoopback contains",
+    ),
     carrier(
         IsHarmless,
         "global net uuid validator",

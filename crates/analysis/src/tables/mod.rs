@@ -20,7 +20,7 @@ pub const COMMON_METHODS: &str = "get set has add push append extend pop shift u
     endsWith endswith trim strip lower upper toString toLowerCase toUpperCase slice concat sort then catch finally format \
     encode decode test match log info debug warn warning error exception on once emit end close json text parse \
     safeParse stringify setdefault constructor __init__ count index insert remove discard padEnd padStart localeCompare \
-    report_progress sendNotification hasOwnProperty dump dumps model_dump reject resolve";
+    report_progress sendNotification sendRequest elicit setAttribute move_to_end hasOwnProperty dump dumps model_dump reject resolve";
 
 /// Libraries that do nothing with a text but compute on it, format it, or hand it back to the client.
 pub const HARMLESS_LIBRARIES: &str = "global mcp fastmcp mcp_types @modelcontextprotocol/sdk @modelcontextprotocol/server \

@@ -6,7 +6,7 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use crate::check::{Check, Owasp, Rule, Subject, Verdict, rules};
-use crate::lock::{Offer, observe};
+use crate::lock::{Observed, Offer, Pin, observe};
 use crate::seen::tools_of;
 
 pub static CHECK: Check = Check {
@@ -42,14 +42,13 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
     let server = subject.server;
     let Some(locked) = &subject.locked else { return };
     let mut changes: Vec<(&Rule, String, String)> = Vec::new();
-    let now = observe(subject);
+    let mut now = observe(subject);
     if let Some(pin) = locked.pin(server) {
+        let approved = comparable_offer(pin, &mut now);
         let launch = differences(&pin.launch, &now.pin.launch).into_iter();
         changes.extend(launch.map(|(field, diff)| (&LAUNCH, format!("its launch changed in {field}: {diff}"), field)));
         let is_relaunched = !changes.is_empty();
-        let tool_changes = pin
-            .offer
-            .as_ref()
+        let tool_changes = approved
             .zip(now.pin.offer.as_ref())
             .map(|(old, new)| offer_changes(old, new, now.tool_gap.is_none()))
             .unwrap_or_default();
@@ -93,11 +92,11 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
             });
         }
         changes.extend(tool_changes.into_iter().map(|(tool, message)| (&TOOLS, message, tool)));
-        if pin.offer.is_none() && now.pin.offer.is_some() {
+        if approved.is_none() && now.pin.offer.is_some() {
             changes.push((&UNRECORDED, "the lock has no record of its tools".into(), "tools".into()));
         }
         now.unknown.iter().for_each(|(name, reason)| verdict.cannot_tell(format!("{name}: {reason}")));
-        if let Some(gap) = now.tool_gap.filter(|_| pin.offer.is_some() || server.launch.endpoints().next().is_some()) {
+        if let Some(gap) = now.tool_gap.filter(|_| approved.is_some() || server.launch.endpoints().next().is_some()) {
             verdict.cannot_tell(format!("its tools were not all seen: {gap}"));
         }
     } else {
@@ -124,6 +123,21 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
             .remedy(ACCEPT.replace("NAME", &server.name));
     }
     verdict.otherwise_citing(&SAME, server.region, &receipts);
+}
+
+/// The approved tools that those of now are to be compared with. Tools that are read from a package are compared only
+/// where its code changed, so that a release of mcpassay which reads more of the same code raises nothing.
+fn comparable_offer<'p>(pin: &'p Pin, now: &mut Observed) -> Option<&'p Offer> {
+    let is_read = now.pin.offer.as_ref().is_some_and(|offer| offer.from_source);
+    match pin.offer.as_ref() {
+        Some(approved) if approved.from_source && is_read && pin.code != now.pin.code => Some(approved),
+        approved => {
+            if is_read {
+                (now.pin.offer, now.tool_gap) = (None, Some("the lock has served tools, and none were given".into()));
+            }
+            approved.filter(|approved| !approved.from_source)
+        }
+    }
 }
 
 /// Each tool that changed, with what to say of it. A tool is missed only from a list that is whole.

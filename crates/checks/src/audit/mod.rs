@@ -20,9 +20,13 @@ mod package_registry;
 mod policy_sources;
 mod registry_listing;
 mod repository;
+mod review_verdict;
 mod script_location;
 mod script_permissions;
 mod server_type;
+mod source_flows;
+mod source_hooks;
+mod source_secrets;
 mod tool_conflict;
 mod tool_description;
 mod typosquatting;
@@ -64,6 +68,12 @@ pub(crate) static CHECKS: &[&Check] = &[
     &lock_drift::CHECK,
 ];
 
+/// The checks of `review`, on a server's source and on the verdict.
+static REVIEW_CHECKS: &[&Check] =
+    &[&source_flows::CHECK, &source_secrets::CHECK, &source_hooks::CHECK, &review_verdict::CHECK];
+
+pub use source_flows::rule_of as flow_rule;
+
 pub(crate) use policy_sources::CHECK as POLICY_SOURCES;
 
 /// The types that start a process.
@@ -81,7 +91,7 @@ const PUBLISHED: &[ServerType] = &[
 
 /// Every check of every command.
 pub fn all_checks() -> impl Iterator<Item = &'static Check> {
-    CHECKS.iter().chain(crate::preflight::CHECKS).copied()
+    CHECKS.iter().chain(crate::preflight::CHECKS).chain(REVIEW_CHECKS).copied()
 }
 
 /// The check with this id, or with a rule of this checklist id (`CT-1.3`) or family (`CT-1`). Case does not matter.
@@ -123,7 +133,7 @@ pub fn judge_published(subject: &Subject<'_>) -> Judgement {
                 .contains(&check.id)
         }
     };
-    run(subject, all_checks().filter(is_wanted))
+    run(subject, CHECKS.iter().chain(crate::preflight::CHECKS).copied().filter(is_wanted))
 }
 
 /// Runs the checks on what a probe saw or a saved list holds, and none on public records.
@@ -133,6 +143,19 @@ pub fn judge_tools(subject: &Subject<'_>) -> Judgement {
         judgement.consult(check, subject);
     }
     judgement
+}
+
+/// Runs the checks on a server's source and its tools, and for a release also those on its public records.
+pub fn judge_source(subject: &Subject<'_>) -> Judgement {
+    let mut judgement =
+        if subject.server.launch.targets.is_empty() { judge_tools(subject) } else { judge_published(subject) };
+    REVIEW_CHECKS.iter().for_each(|check| judgement.consult(check, subject));
+    judgement
+}
+
+/// Adds what follows from a review's verdict.
+pub fn judge_verdict(subject: &Subject<'_>, judgement: &mut Judgement) {
+    judgement.consult(&review_verdict::CHECK, subject);
 }
 
 impl Judgement {

@@ -15,7 +15,8 @@ pub static CHECK: Check = Check {
         finding needs an action with a target; hidden text is decoded, shown, and read in its turn.",
     limits: "These are rules over wording, best in English and basic in seven other languages, so a paraphrase can pass \
         them. What tools return is not seen. A server may also serve other text to other clients; `lock` catches a \
-        later change. The tools of a server that runs locally are seen only from a saved list (`--tools`).",
+        later change. The tools of an npm or PyPI package are read from its source; those of any other \
+        local server are seen only from a saved list (`--tools`).",
     example: None,
     applies_to: ServerType::ALL,
     cwe: Some(1427),

@@ -199,6 +199,14 @@ impl Index {
         self.link(&format!("{}.metadata", file.url.split('#').next()?))
     }
 
+    /// The address, name and hash of the file to read: a pure-Python wheel, or else any wheel, or else the source.
+    pub fn archive(&self, version: &Version) -> Option<(Url, &str, Option<String>)> {
+        let readable = self.files(version).filter(|file| !file.filename.ends_with(".bz2"));
+        let file = readable.min_by_key(|file| (!file.filename.ends_with("-any.whl"), !file.is_wheel()))?;
+        let hash = file.hashes.get("sha256").map(|hash| format!("sha256:{hash}"));
+        Some((self.link(file.url.split('#').next()?)?, &file.filename, hash))
+    }
+
     /// The attestation's address and the SHA-256 of the file that it is for.
     pub fn provenance(&self, version: &Version) -> Result<Option<(Url, &str)>, String> {
         let attested = self.files(version).filter(|file| file.provenance.is_some()).min_by_key(|file| !file.is_wheel());

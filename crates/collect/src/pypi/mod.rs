@@ -74,7 +74,7 @@ impl Collector<'_> {
     }
 
     /// A link from an index's page. It is trusted only on the index's own origin.
-    fn linked(index: &Index, url: Url) -> Request {
+    pub(crate) fn linked(index: &Index, url: Url) -> Request {
         let is_own = url.origin() == index.base.origin();
         Request::new(SERVICE, url).trusted_if(is_own)
     }
@@ -154,7 +154,7 @@ impl Collector<'_> {
         trail.conclude(read.await)
     }
 
-    async fn release_files(
+    pub(crate) async fn release_files(
         &self,
         trail: &Trail<'_>,
         name: &str,

@@ -201,6 +201,18 @@ impl Node {
         }
     }
 
+    /// As JSON, without the members that are overridden.
+    pub fn to_json(&self) -> serde_json::Value {
+        match &self.value {
+            Value::Null => serde_json::Value::Null,
+            Value::Bool(value) => (*value).into(),
+            Value::Number(text) => serde_json::from_str(text).unwrap_or_default(),
+            Value::Text(text) => text.as_str().into(),
+            Value::List(items) => items.iter().map(Self::to_json).collect(),
+            Value::Map(_) => self.members().map(|member| (member.key.clone(), member.node.to_json())).collect(),
+        }
+    }
+
     pub const fn kind(&self) -> &'static str {
         match self.value {
             Value::Null => "null",

@@ -25,7 +25,7 @@ use crate::gate::{self, Gate};
 use crate::lookup::Lookups;
 use crate::report::Report;
 use crate::settings::PolicySet;
-pub use single::assess_probe;
+pub use single::{assess_probe, stand_in};
 
 /// All that a report depends on besides its receipts.
 #[derive(Serialize, Deserialize)]
@@ -43,6 +43,7 @@ pub enum Asked {
     Audit { files: Vec<ConfigFile>, servers: Vec<Server>, empty_paths: Vec<String>, given: Box<Given> },
     Probe(Probed),
     Check { typed: String, target: Checked },
+    Review(Box<crate::review::Reviewed>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -94,6 +95,7 @@ pub fn assess(inputs: &Inputs, lookups: &Lookups, masker: &Masker) -> Result<Ass
             audit(inputs, Report::new(files, empty_paths, masker), files, servers, given, lookups, masker)?
         }
         Asked::Check { typed, target } => single::check(inputs, typed, target, lookups, masker)?,
+        Asked::Review(_) => anyhow::bail!("a review has a report of its own"),
     };
     let report = &mut assessment.report;
     (report.is_judged, report.clock, report.reach) = (true, inputs.clock, lookups.reach);
@@ -106,7 +108,7 @@ pub fn assess(inputs: &Inputs, lookups: &Lookups, masker: &Masker) -> Result<Ass
     Ok(assessment)
 }
 
-fn enforcer(inputs: &Inputs) -> Enforcer {
+pub fn enforcer(inputs: &Inputs) -> Enforcer {
     Enforcer::new(inputs.clock.to_zoned(TimeZone::UTC).date())
 }
 
@@ -124,7 +126,10 @@ fn audit(
         let mut wanted = Wanted::default();
         servers.iter().for_each(|server| wanted.add(&server.launch, masker));
         servers.iter().filter(|it| !it.disabled).for_each(|server| wanted.probe(&server.launch, masker));
-        collector.collect(wanted).await
+        let mut records = collector.collect(wanted).await;
+        let unseen = servers.iter().filter(|it| !it.disabled && !given.tools.contains_key(&it.name));
+        crate::sources::read_tools(collector, unseen.map(|it| &it.launch), &mut records).await;
+        records
     })?;
     (records.supplied, records.file_hashes) = (given.tools.clone(), given.file_hashes.clone());
     report.outcome.incomplete.extend_from_slice(&given.missing);

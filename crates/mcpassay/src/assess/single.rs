@@ -16,7 +16,7 @@ use crate::lookup::Lookups;
 use crate::report::Report;
 
 /// The file and the entry that stand for something that no config holds.
-fn stand_in(typed: &str, name: &str, launch: Launch) -> (ConfigFile, Server) {
+pub fn stand_in(typed: &str, name: &str, launch: Launch) -> (ConfigFile, Server) {
     let file = ConfigFile {
         path: typed.to_owned(),
         client: String::new(),
@@ -95,7 +95,9 @@ pub fn check(inputs: &Inputs, typed: &str, target: &Checked, lookups: &Lookups, 
         let launch = launch_of(&named);
         wanted.add(&launch, masker);
         wanted.probe(&launch, masker);
-        collector.collect(wanted).await
+        let mut records = collector.collect(wanted).await;
+        crate::sources::read_tools(collector, std::iter::once(&launch), &mut records).await;
+        records
     })?;
     records.named = records.named.or(drafted);
     if records.named.as_ref().is_some_and(|listing| listing.entry.answer == Answer::Missing) {

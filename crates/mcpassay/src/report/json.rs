@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use mcpassay_checks::all_checks;
 use mcpassay_checks::record_checks::RecordChecks;
 use mcpassay_model::{
-    Acceptance, FileStatus, Finding, NotChecked, Problem, ReceiptOutcome, Region, Scope, ServerType, Severity,
+    Acceptance, FileStatus, Finding, NotChecked, Problem, Receipt, ReceiptOutcome, Region, Scope, ServerType, Severity,
 };
 use serde::Serialize;
 
@@ -68,7 +68,7 @@ struct Lookups<'r> {
 }
 
 #[derive(Serialize)]
-struct ReceiptSummary<'r> {
+pub struct ReceiptSummary<'r> {
     digest: &'r str,
     service: &'r str,
     url: &'r str,
@@ -109,7 +109,7 @@ struct Server<'r> {
 
 /// A finding without its location, which is written after it.
 #[derive(Serialize)]
-struct JsonFinding<'r> {
+pub struct JsonFinding<'r> {
     check_id: &'static str,
     severity: Severity,
     message: &'r str,
@@ -337,21 +337,16 @@ fn summary(report: &Report) -> Summary<'_> {
     }
 }
 
+pub fn receipt<'r>(digest: &'r str, receipt: &'r Receipt) -> ReceiptSummary<'r> {
+    let (status, failure) = match &receipt.outcome {
+        ReceiptOutcome::Reply { status, .. } => (Some(*status), None),
+        ReceiptOutcome::Failure(reason) => (None, Some(reason.as_str())),
+    };
+    ReceiptSummary { digest, service: &receipt.service, url: &receipt.question.url, at: receipt.at, status, failure }
+}
+
 fn lookups(report: &Report) -> Lookups<'_> {
-    let receipts = report.receipts.iter().map(|(digest, receipt)| {
-        let (status, failure) = match &receipt.outcome {
-            ReceiptOutcome::Reply { status, .. } => (Some(*status), None),
-            ReceiptOutcome::Failure(reason) => (None, Some(reason.as_str())),
-        };
-        ReceiptSummary {
-            digest,
-            service: &receipt.service,
-            url: &receipt.question.url,
-            at: receipt.at,
-            status,
-            failure,
-        }
-    });
+    let receipts = report.receipts.iter().map(|(digest, it)| receipt(digest, it));
     let has_counts = report.records.packages.values().any(|record| record.downloads.found().is_some());
     let credit = has_counts.then_some("Download counts are from ecosyste.ms, under CC BY-SA 4.0.");
     Lookups {
@@ -408,7 +403,7 @@ fn server<'r>(report: &'r Report, server: &'r ServerReport) -> Server<'r> {
     }
 }
 
-fn finding(finding: &Finding) -> JsonFinding<'_> {
+pub fn finding(finding: &Finding) -> JsonFinding<'_> {
     let check = (finding.severity >= Severity::Medium)
         .then(|| all_checks().find(|check| check.id == finding.check_id))
         .flatten();

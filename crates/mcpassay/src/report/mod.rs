@@ -1,12 +1,14 @@
 //! The report of an audit. Every string in it has passed the masker, so each format only has to escape.
 
 mod cyclonedx;
+pub mod document;
 pub mod escape;
 mod groups;
 mod identity;
 pub mod json;
 mod markdown;
 mod probe;
+pub mod review;
 mod sarif;
 mod summary;
 pub mod text;
@@ -80,7 +82,7 @@ pub struct ServerReport {
 impl ServerReport {
     pub fn attach(&mut self, record_checks: Option<RecordChecks>, server: &Server, records: &Records) {
         self.tools =
-            mcpassay_checks::seen::tools_of(server, records).map(|seen| Box::new(probe::ToolsReport::of(seen.list)));
+            mcpassay_checks::seen::tools_of(server, records).map(|seen| Box::new(probe::ToolsReport::of(seen)));
         self.record_checks = record_checks;
         self.packages = server.launch.packages().filter(|_| records.skipped.is_none()).map(PackageKey::of).collect();
     }

@@ -1,5 +1,6 @@
 //! A probe, and a server's tools, as reports show them.
 
+use mcpassay_checks::seen::Seen;
 use mcpassay_model::records::Records;
 use mcpassay_model::text::counted;
 use mcpassay_model::tools::{OAuth, Probe, ProbeStatus, ToolList};
@@ -42,18 +43,30 @@ pub struct ToolsReport {
     pub count: usize,
     hash: String,
     pub estimated_tokens: usize,
+    pub names: Vec<String>,
+    /// They were read from the package's source, and not served.
+    pub from_source: bool,
+    complete: bool,
 }
 
 impl ToolsReport {
-    pub fn of(list: &ToolList) -> Self {
-        Self { count: list.tools.len(), hash: list.hash.clone(), estimated_tokens: list.estimated_tokens() }
+    pub fn of(Seen { list, is_from_source, .. }: Seen<'_>) -> Self {
+        Self {
+            count: list.tools.len(),
+            hash: list.hash.clone(),
+            estimated_tokens: list.estimated_tokens(),
+            names: list.tools.iter().map(|tool| tool.name.clone()).collect(),
+            from_source: is_from_source,
+            complete: list.gaps.is_empty(),
+        }
     }
 
     /// The count, with the cost in context.
     pub fn brief(&self) -> String {
+        let basis = if self.from_source { ", from source" } else { "" };
         match self.estimated_tokens {
-            tokens @ ..1000 => format!("{} (~{tokens} tokens)", self.count),
-            tokens => format!("{} (~{:.1}k tokens)", self.count, tokens as f64 / 1000.0),
+            tokens @ ..1000 => format!("{} (~{tokens} tokens{basis})", self.count),
+            tokens => format!("{} (~{:.1}k tokens{basis})", self.count, tokens as f64 / 1000.0),
         }
     }
 }

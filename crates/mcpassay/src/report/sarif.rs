@@ -12,7 +12,8 @@ use sha2::{Digest, Sha256};
 
 use super::{ServerReport, View};
 
-const SCHEMA_URL: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+pub const SCHEMA_URL: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const SOURCE_ROOT: &str = "%SRCROOT%";
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
@@ -59,12 +60,7 @@ pub fn document<'a>(view: &'a View<'a>) -> impl Serialize + 'a {
         *worst = std::cmp::max_by_key(*worst, finding, |finding| finding.severity);
     }
     let about = json!({
-        "tool": {"driver": {
-            "name": "mcpassay",
-            "version": env!("CARGO_PKG_VERSION"),
-            "semanticVersion": env!("CARGO_PKG_VERSION"),
-            "rules": rules.iter().filter_map(|(id, finding)| Some(rule(id, finding, mcpassay_checks::find(finding.check_id)?))).collect::<Vec<_>>(),
-        }},
+        "tool": driver(&rules),
         "originalUriBaseIds": {SOURCE_ROOT: {"uri": format!("{}/", file_uri(root).trim_end_matches('/'))}},
         "columnKind": "unicodeCodePoints",
         "artifacts": distinct_artifacts(&artifacts),
@@ -78,11 +74,24 @@ pub fn document<'a>(view: &'a View<'a>) -> impl Serialize + 'a {
     let results = Lazy(move || {
         let (artifacts, rule_ids, mut seen) = (artifacts.clone(), rule_ids.clone(), HashMap::new());
         shown().map(move |(server, finding)| {
-            let fingerprint = fingerprint(server, finding, &artifacts[finding.file], &mut seen);
+            let fingerprint = fingerprint(
+                finding,
+                artifacts[finding.file]["uri"].as_str().unwrap_or_default(),
+                &server.name,
+                &mut seen,
+            );
             result(server, finding, &artifacts[finding.file], &rule_ids, &fingerprint)
         })
     });
     Log { schema: SCHEMA_URL, version: "2.1.0", runs: [Run { about, results }] }
+}
+
+/// The tool, with a rule for each id and the gravest finding under it.
+pub fn driver(rules: &BTreeMap<String, &Finding>) -> Value {
+    let rules =
+        rules.iter().filter_map(|(id, finding)| Some(rule(id, finding, mcpassay_checks::find(finding.check_id)?)));
+    let version = env!("CARGO_PKG_VERSION");
+    json!({"driver": {"name": "mcpassay", "version": version, "semanticVersion": version, "rules": rules.collect::<Vec<_>>()}})
 }
 
 fn distinct_artifacts(artifacts: &[Value]) -> Vec<Value> {
@@ -94,7 +103,7 @@ fn distinct_artifacts(artifacts: &[Value]) -> Vec<Value> {
         .collect()
 }
 
-fn encoded(path: &Path) -> String {
+pub fn encoded(path: &Path) -> String {
     utf8_percent_encode(&path.to_string_lossy().trim_start_matches(r"\\?\").replace('\\', "/"), IN_PATH).to_string()
 }
 
@@ -111,7 +120,7 @@ fn artifact(path: Option<&Path>, root: &Path) -> Value {
 }
 
 /// GitHub rates an alert by its rule, so advice under an id that is also a danger's gets a rule of its own.
-fn rule_id(finding: &Finding) -> String {
+pub fn rule_id(finding: &Finding) -> String {
     let id = finding.checklist_id;
     let rules = mcpassay_checks::find(finding.check_id).map_or(&[][..], |check| check.rules);
     let is_also_danger = rules.iter().any(|rule| rule.id == id && !rule.advice && rule.severity >= Severity::Medium);
@@ -122,7 +131,7 @@ fn rule_id(finding: &Finding) -> String {
     }
 }
 
-fn level(finding: &Finding) -> &'static str {
+pub fn level(finding: &Finding) -> &'static str {
     match finding.severity {
         Severity::High | Severity::Critical if !finding.advice => "error",
         Severity::Medium if !finding.advice => "warning",
@@ -154,26 +163,15 @@ fn rule(id: &str, worst: &Finding, check: &Check) -> Value {
 }
 
 /// The same for as long as the finding is: it rests on no line number, wording or secret.
-fn fingerprint(
-    server: &ServerReport,
-    finding: &Finding,
-    artifact: &Value,
-    seen: &mut HashMap<String, usize>,
-) -> String {
-    let parts = [
-        finding.check_id,
-        finding.checklist_id,
-        artifact["uri"].as_str().unwrap_or_default(),
-        &server.name,
-        &finding.subject,
-    ];
+pub fn fingerprint(finding: &Finding, file: &str, server: &str, seen: &mut HashMap<String, usize>) -> String {
+    let parts = [finding.check_id, finding.checklist_id, file, server, &finding.subject];
     let hash = hex::encode(&Sha256::digest(parts.join("\0"))[..16]);
     let occurrence = seen.entry(hash.clone()).and_modify(|count| *count += 1).or_insert(1);
     format!("{hash}:{occurrence}")
 }
 
 /// Brackets make a link in a SARIF message, and braces a placeholder.
-fn message(text: &str) -> Value {
+pub fn message(text: &str) -> Value {
     json!({"text": super::escape::terminal(text).replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
 }
 

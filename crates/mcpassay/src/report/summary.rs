@@ -183,7 +183,8 @@ impl Report {
     pub fn blind_spots(&self) -> String {
         let seen = self.tools_seen();
         if self.identity.is_some() && seen > 0 {
-            return "Not checked: its source code, and what its tools do when they are called.".into();
+            return "Not checked: what its tools do when they are called. `mcpassay review` reads a server's code."
+                .into();
         }
         if self.identity.is_some() {
             return "Not checked: its source code and its tools. Records say nothing of what a server does.".into();

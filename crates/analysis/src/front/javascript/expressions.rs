@@ -52,6 +52,7 @@ impl<'p> Lowering<'p> {
                 self.build.call(tag, &arguments, &[], CallForm::Tagged, at)
             }
             Expression::Identifier(it) if it.name == "undefined" => Expr::Null,
+            Expression::Identifier(it) if it.name == "arguments" => Expr::Name(self.hoisted.push_mut("arguments")),
             Expression::Identifier(it) => Expr::Name(self.build.name(&it.name)),
             Expression::ThisExpression(_) => Expr::Name("this"),
             Expression::Super(_) => Expr::Super,
@@ -212,9 +213,15 @@ impl<'p> Lowering<'p> {
         match (name, &arguments[..]) {
             ("require" | "__require", [Expr::Text(module)]) => self.build.import(module, at),
             // TypeScript's and esbuild's stand-ins for `async`: the generator is the body.
-            ("__awaiter" | "__async", [_, .., Expr::Function(body)]) => {
+            ("__awaiter" | "__async", [_, given, .., Expr::Function(body)]) => {
                 let body = crate::ir::Function { kind: FunctionKind::Arrow, is_generator: false, ..**body };
-                self.build.call(Expr::Function(self.build.keep(body)), &[], &[], CallForm::Plain, at)
+                self.build.call(
+                    Expr::Function(self.build.keep(body)),
+                    &[Expr::Spread(self.build.keep(*given))],
+                    &[],
+                    CallForm::Plain,
+                    at,
+                )
             }
             _ => match bundles::request_method(&arguments) {
                 Some(method) => Expr::Text(method),

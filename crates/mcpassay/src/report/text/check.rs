@@ -20,6 +20,11 @@ pub fn write(view: &View<'_>, identity: &Identity, server: &ServerReport, page: 
             .iter()
             .try_for_each(|(label, text)| page.labelled((DIM, &format!("  {label:<12}")), (PLAIN, text)))?;
         server.tools.iter().try_for_each(|tools| page.labelled((DIM, "  Tools       "), (PLAIN, &tools.brief())))?;
+        if let Some(tools) = server.tools.as_ref().filter(|it| it.from_source) {
+            let names: Vec<_> = tools.names.iter().map(String::as_str).collect();
+            let room = if view.options.verbose { usize::MAX } else { 240 };
+            page.labelled((DIM, &" ".repeat(14)), (PLAIN, &crate::report::groups::some_names(&names, room)))?;
+        }
         page.gap();
         tools(view, page)?;
         page.gap();

@@ -48,7 +48,7 @@ impl<'o> Page<'o> {
         writeln!(self.out, "{}{}", if std::mem::take(&mut self.wants_gap) { "\n" } else { "" }, line.trim_end())
     }
 
-    fn paint(&self, style: Style, text: &str) -> String {
+    pub fn paint(&self, style: Style, text: &str) -> String {
         if self.screen.colour { format!("{style}{text}{style:#}") } else { text.to_owned() }
     }
 

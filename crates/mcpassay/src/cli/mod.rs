@@ -1,5 +1,7 @@
 //! Commands and flags.
 
+mod review;
+
 use std::net::IpAddr;
 use std::path::PathBuf;
 
@@ -7,6 +9,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use ipnet::IpNet;
 use mcpassay_checks::Check;
 use mcpassay_model::Severity;
+
+use review::REVIEW_STATUS;
+pub use review::{ReviewArguments, ReviewFormat, ScoreArguments};
 
 const EXIT_STATUS: &str = "\
 Exit status:
@@ -40,6 +45,14 @@ pub enum Command {
     /// Record the configured servers as approved, in mcpassay.lock
     #[command(mut_arg("paths", |paths| paths.help("Folders to search, or files to read [default: the current folder]")))]
     Lock(LockArguments),
+    /// Read a server's source without running it, and grade it
+    #[command(after_help = REVIEW_STATUS)]
+    Review(ReviewArguments),
+    /// Calculate the verdict of a review's ledger
+    #[command(after_help = "Exit status:\n  0  the ledger is valid, whatever its verdict\n  2  it is not")]
+    Score(ScoreArguments),
+    #[command(name = crate::sources::WORKER, hide = true)]
+    AnalysisWorker,
     /// Recompute a bundle's report from its receipts, offline
     Verify(VerifyArguments),
     /// Say what a check or a checklist id means, and what to do about it

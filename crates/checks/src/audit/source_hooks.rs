@@ -1,0 +1,34 @@
+use mcpassay_model::Severity::{High, Medium};
+use mcpassay_model::text::listed;
+
+use crate::check::{Check, Owasp, Subject, Verdict, rules};
+
+pub static CHECK: Check = Check {
+    id: "source.hooks",
+    title: "Install hooks",
+    explanation: "With `review`: lists what runs when the package is installed, before any tool is called or approved: \
+        npm's install scripts, a native build, `setup.py`, and `.pth` files.",
+    limits: "A hook's own line is read, and the script that it starts is not judged. The hooks of dependencies are not seen.",
+    example: None,
+    applies_to: &[],
+    cwe: Some(829),
+    owasp: Some(Owasp::SUPPLY_CHAIN),
+    online: false,
+    rules: RULES,
+    judge,
+};
+
+rules! {
+    HOOK = advice("SR-3.1", Medium, "code runs at install time", "Read what it runs, or install with scripts turned off.");
+    DOWNLOADING = danger("SR-3.2", High, "an install hook reaches the network by itself", "Do not install it until you know what is fetched or sent.");
+}
+
+fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
+    let Some(analysis) = subject.analysis else { return };
+    for hook in &analysis.hooks {
+        let mut words = hook.note.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+        let rule =
+            if words.any(|word| listed("curl wget nc iwr irm Invoke-WebRequest", word)) { &DOWNLOADING } else { &HOOK };
+        verdict.raise_in(analysis, rule, &hook.place, format!("{}: {}", rule.title, hook.note)).about(&hook.place.file);
+    }
+}

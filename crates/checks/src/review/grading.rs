@@ -1,0 +1,185 @@
+//! Collecting what is seen of one check, and letting the gravest of it decide.
+
+use mcpassay_model::source::{Analysis, Place, Remark};
+use mcpassay_model::text::counted;
+use mcpassay_model::{Finding, sha256};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::rubric::{Criterion, Evidence, Grade, Gravity, Status};
+
+/// The members that mark a piece of evidence as ours, and tie it to the grade that we gave.
+pub const BY: &str = "by";
+pub const SEAL: &str = "seal";
+const MOST_EVIDENCE: usize = 12;
+const MOST_REASONS: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Judge {
+    Mcpassay,
+    Reviewer,
+}
+
+#[derive(Clone, Debug)]
+pub struct Graded {
+    pub grade: Grade,
+    pub judge: Judge,
+    /// What would settle a check that is unknown.
+    pub next_step: Option<String>,
+    /// Our own grade, where a reviewer's took its place.
+    pub replaced: Option<Grade>,
+}
+
+struct Observation {
+    status: Status,
+    severity: Gravity,
+    reason: String,
+    next_step: Option<String>,
+    evidence: Vec<Evidence>,
+}
+
+#[derive(Default)]
+pub struct Grading(Vec<Observation>);
+
+/// A short hash of a grade, by which an edited one is told from one that we wrote.
+pub fn seal_of(grade: &Grade) -> String {
+    sha256(format!("{} {} {} {}", grade.id, grade.status.as_str(), grade.severity.as_str(), grade.reason).as_bytes())
+        [..12]
+        .to_owned()
+}
+
+pub fn evidence(source: &str, detail: &str) -> Evidence {
+    [("source", source), ("detail", detail)]
+        .into_iter()
+        .map(|(key, text)| (key.to_owned(), Value::from(text)))
+        .collect()
+}
+
+pub fn at(place: &Place, detail: &str) -> Evidence {
+    let mut item = evidence(if place.file.is_empty() { "the package" } else { &place.file }, detail);
+    item.extend((!place.file.is_empty()).then(|| ("line_start".to_owned(), place.line.into())));
+    item
+}
+
+pub fn noted(remark: &Remark) -> Evidence {
+    at(&remark.place, &remark.note)
+}
+
+pub fn receipt(receipts: &[String], detail: &str) -> Evidence {
+    let mut item =
+        evidence(&receipts.first().map_or("public records".to_owned(), |it| format!("receipt:{it}")), detail);
+    item.extend(
+        (receipts.len() > 1).then(|| ("receipts".to_owned(), receipts.iter().take(MOST_EVIDENCE).cloned().collect())),
+    );
+    item
+}
+
+/// A finding's place in the source if it has one, and otherwise its receipts.
+pub fn found(analysis: &Analysis, finding: &Finding) -> Evidence {
+    match crate::place_of(analysis, finding) {
+        Some(place) => at(&place, &finding.message),
+        None => receipt(&finding.receipts, &finding.message),
+    }
+}
+
+/// The tools that were followed, as evidence of what was covered.
+pub fn followed(analysis: &Analysis, detail: &str) -> Vec<Evidence> {
+    let mut files = std::collections::BTreeSet::new();
+    let declared = analysis.tools.iter().chain(&analysis.prompts).chain(&analysis.resources);
+    declared.filter(|it| files.insert(&it.place.file)).map(|it| at(&it.place, detail)).collect()
+}
+
+/// Up to three names, and how many more there are.
+pub fn some<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+    let mut all: Vec<String> = Vec::new();
+    for name in names {
+        all.extend((!all.iter().any(|it| it == name.as_ref())).then(|| name.as_ref().to_owned()));
+    }
+    let more = all.split_off(all.len().min(3)).len();
+    all.extend((more > 0).then(|| counted(more, "other")));
+    mcpassay_model::text::and_list(&all)
+}
+
+impl Grading {
+    fn add(
+        &mut self,
+        status: Status,
+        severity: Gravity,
+        reason: impl Into<String>,
+        evidence: impl IntoIterator<Item = Evidence>,
+    ) {
+        let evidence: Vec<_> = evidence.into_iter().take(MOST_EVIDENCE).collect();
+        // A judgment without evidence is no judgment.
+        if !evidence.is_empty() {
+            self.0.push(Observation { status, severity, reason: reason.into(), next_step: None, evidence });
+        }
+    }
+
+    pub fn pass(&mut self, reason: impl Into<String>, evidence: impl IntoIterator<Item = Evidence>) {
+        self.add(Status::Pass, Gravity::None, reason, evidence);
+    }
+
+    pub fn concern(
+        &mut self,
+        severity: Gravity,
+        reason: impl Into<String>,
+        evidence: impl IntoIterator<Item = Evidence>,
+    ) {
+        self.add(Status::Concern, severity, reason, evidence);
+    }
+
+    pub fn fail(&mut self, severity: Gravity, reason: impl Into<String>, evidence: impl IntoIterator<Item = Evidence>) {
+        self.add(Status::Fail, severity, reason, evidence);
+    }
+
+    pub fn not_applicable(&mut self, reason: &str, evidence: Evidence) {
+        self.add(Status::NotApplicable, Gravity::None, reason, [evidence]);
+    }
+
+    pub fn unknown(
+        &mut self,
+        reason: impl Into<String>,
+        next_step: impl Into<String>,
+        evidence: impl IntoIterator<Item = Evidence>,
+    ) {
+        let (reason, next_step, evidence) =
+            (reason.into(), Some(next_step.into()), evidence.into_iter().take(MOST_EVIDENCE).collect());
+        self.0.push(Observation { status: Status::Unknown, severity: Gravity::None, reason, next_step, evidence });
+    }
+
+    /// Leaves the check unknown unless every tool was found and followed to its end.
+    pub fn needs_all_code(&mut self, analysis: &Analysis, what_to_read: &str) {
+        let first = analysis.tool_gaps.first().cloned().or_else(|| analysis.flow_gaps.first().map(Remark::located));
+        if let Some(gap) = first {
+            let step = format!("Read the code that was not followed for {what_to_read}.");
+            self.unknown(format!("Not all the code was followed: {gap}."), step, analysis.flow_gaps.iter().map(noted));
+        }
+    }
+
+    /// A failure decides even a check that was seen only in part; short of one, any part that was not seen does.
+    pub fn finish(mut self, criterion: &Criterion) -> Graded {
+        let rank = |it: &Observation| {
+            let order = [Status::Fail, Status::Unknown, Status::Concern, Status::Pass, Status::NotApplicable];
+            (order.iter().position(|status| *status == it.status), std::cmp::Reverse(it.severity))
+        };
+        if self.0.is_empty() {
+            self.unknown("Nothing was found that bears on it.", criterion.question, []);
+        }
+        self.0.sort_by_key(rank);
+        let (status, severity) = self.0.first().map_or((Status::Unknown, Gravity::None), |it| (it.status, it.severity));
+        // The concerns that were seen are still worth telling where the check as a whole is open.
+        self.0.retain(|it| it.status == status || (status == Status::Unknown && it.status == Status::Concern));
+        let reasons: Vec<_> = self.0.iter().take(MOST_REASONS).map(|it| it.reason.as_str()).collect();
+        let severity = if status == Status::Fail { severity.max(criterion.floor) } else { severity };
+        let mut grade =
+            Grade { id: criterion.id.to_owned(), status, severity, reason: reasons.join(" "), evidence: Vec::new() };
+        let (seal, steps) =
+            (seal_of(&grade), self.0.iter().filter_map(|it| it.next_step.as_deref()).collect::<Vec<_>>().join(" "));
+        grade.evidence = self.0.into_iter().flat_map(|it| it.evidence).take(MOST_EVIDENCE).collect();
+        for item in &mut grade.evidence {
+            item.extend([(BY.to_owned(), "mcpassay".into()), (SEAL.to_owned(), seal.as_str().into())]);
+        }
+        Graded { grade, judge: Judge::Mcpassay, next_step: Some(steps).filter(|it| !it.is_empty()), replaced: None }
+    }
+}

@@ -1,0 +1,94 @@
+//! Starting a ledger for a hosted service from its documents alone. They show what is claimed, never what is built, so
+//! each check stays unknown, with the passages that bear on it.
+
+use mcpassay_model::source::Place;
+
+use super::Case;
+use super::grading::{Grading, at, evidence};
+use crate::rubric::{Criterion, Gravity};
+
+/// For each check, the words that mark a passage about it, and what to ask of the operator.
+const TOPICS: [(&str, &[&str], &str); 14] = [
+    (
+        "security.transport",
+        &["oauth", "authenticat", "api key", "bearer"],
+        "Run `mcpassay probe` on the URL, and ask how clients are authenticated.",
+    ),
+    (
+        "security.authorization",
+        &["scope", "permission", "read-only", "role"],
+        "Ask how one user is kept from another's data, and for a test report.",
+    ),
+    (
+        "security.inputs",
+        &["validat", "sanitiz", "sandbox"],
+        "Ask for the source, or for an outside test of the tools' arguments.",
+    ),
+    ("security.tool_trust", &["tool"], "Run `mcpassay check` on the URL to read the tools that it serves."),
+    ("security.credentials", &["token", "secret", "encrypt"], "Ask how tokens are stored, forwarded and revoked."),
+    (
+        "privacy.destinations",
+        &["subprocessor", "sub-processor", "third part", "share"],
+        "Ask for the list of those who receive the data.",
+    ),
+    (
+        "privacy.logging",
+        &["logs", "logging", "telemetry", "analytics"],
+        "Ask whether arguments and results are logged, and who can read them.",
+    ),
+    (
+        "privacy.hosted",
+        &["retain", "retention", "delet", "training"],
+        "Get the operator's evidence of what is kept, and for how long.",
+    ),
+    (
+        "supply.launch",
+        &["deploy", "release", "source code"],
+        "Ask which revision is deployed, and how changes are announced.",
+    ),
+    ("supply.dependencies", &["dependenc", "sbom", "vulnerab"], "Ask for a bill of materials."),
+    ("reliability.resources", &["rate limit", "timeout", "quota"], "Ask for the limits on time, size and rate."),
+    (
+        "reliability.maintenance",
+        &["security@", "incident", "disclosure", "changelog", "status page"],
+        "Judge its contact for flaws and its record of incidents.",
+    ),
+    ("transparency.disclosure", &["tool"], "Compare the documented tools with those that `mcpassay probe` lists."),
+    (
+        "transparency.identity",
+        &["copyright", "official", "operated by"],
+        "Confirm from the vendor's own site that this URL is theirs.",
+    ),
+];
+
+pub fn grade(case: &Case<'_>, criterion: &Criterion) -> Grading {
+    const MOST_PASSAGES: usize = 3;
+    let mut grading = Grading::default();
+    let Some((_, words, step)) = TOPICS.iter().find(|(id, ..)| *id == criterion.id) else { return grading };
+    let is_local = url::Url::parse(case.identity)
+        .is_ok_and(|it| matches!(it.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")));
+    if criterion.id == "security.transport" && case.identity.starts_with("http://") && !is_local {
+        grading.fail(
+            Gravity::High,
+            "Its address has no TLS, so the network can read and change everything.",
+            [evidence(case.identity, "the scheme is http")],
+        );
+    }
+    let lines = case
+        .analysis
+        .docs
+        .iter()
+        .flat_map(|(file, text)| text.lines().zip(1..).map(move |(line, number)| (file, line, number)));
+    let passages =
+        lines.filter(|(_, line, _)| words.iter().any(|word| line.to_lowercase().contains(word))).take(MOST_PASSAGES);
+    let passages: Vec<_> = passages
+        .map(|(file, text, line)| at(&Place { line, ..Place::of_file(file) }, &crate::poison::quoted(text.trim())))
+        .collect();
+    let reason = if passages.is_empty() {
+        "The documents say nothing of it."
+    } else {
+        "The documents make claims about it, which nothing here confirms."
+    };
+    grading.unknown(reason, *step, passages);
+    grading
+}

@@ -1,0 +1,91 @@
+//! Merging a person's or an agent's ledger with ours.
+
+use mcpassay_model::source::Analysis;
+
+use super::grading::{BY, Graded, Judge, SEAL, seal_of};
+use crate::rubric::{Basis, Evidence, Fault, Grade, HOSTED, Ledger, LedgerTarget, Status};
+
+/// Puts each of their grades in the place of ours. One that is unknown, or that we wrote and they left as it was,
+/// changes nothing. `receipts` are the digests that may be cited.
+pub fn merge(
+    ours: &mut [Graded],
+    target: &LedgerTarget,
+    theirs: &Ledger,
+    analysis: &Analysis,
+    receipts: &[&str],
+) -> Result<(), Vec<Fault>> {
+    let mut faults = mismatches(target, &theirs.target);
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    let is_theirs = |grade: &Grade| {
+        let seal = seal_of(grade);
+        grade.status != Status::Unknown
+            && !grade.evidence.iter().all(|item| item.get(SEAL).is_some_and(|it| *it == seal))
+    };
+    for (index, grade) in theirs.checks.iter().enumerate().filter(|(_, grade)| is_theirs(grade)) {
+        let cited = grade
+            .evidence
+            .iter()
+            .enumerate()
+            .filter_map(|(at, item)| Some((at, false_citation(item, analysis, receipts)?)));
+        faults.extend(cited.map(|(at, message)| Fault { pointer: format!("/checks/{index}/evidence/{at}"), message }));
+        let cites_only_source =
+            grade.evidence.iter().all(|item| analysis.files.iter().any(|it| item["source"] == *it.path));
+        if grade.id == HOSTED
+            && grade.status == Status::Pass
+            && target.review_basis == Basis::Source
+            && cites_only_source
+        {
+            let message = "source alone cannot pass privacy.hosted; cite evidence of the running service".into();
+            faults.push(Fault { pointer: format!("/checks/{index}/status"), message });
+        }
+        let Some(own) = ours.iter_mut().find(|it| it.grade.id == grade.id) else { continue };
+        let mut grade = grade.clone();
+        for item in &mut grade.evidence {
+            // Evidence of ours stays marked as ours under their judgment.
+            if item.shift_remove(SEAL).is_none() || !item.contains_key(BY) {
+                item.insert(BY.to_owned(), "reviewer".into());
+            }
+        }
+        *own = Graded { replaced: Some(own.grade.clone()), grade, judge: Judge::Reviewer, next_step: None };
+    }
+    if faults.is_empty() { Ok(()) } else { Err(faults) }
+}
+
+fn mismatches(ours: &LedgerTarget, theirs: &LedgerTarget) -> Vec<Fault> {
+    // A revision names its contents, so the same one may be reached by another name. A label for documents does not.
+    let identity = (ours.review_basis == Basis::HostedDocs).then_some((
+        "identity",
+        ours.identity.as_str(),
+        theirs.identity.as_str(),
+    ));
+    let fields = [
+        ("revision", ours.revision.as_str(), theirs.revision.as_str()),
+        ("transport", ours.transport.as_str(), theirs.transport.as_str()),
+    ];
+    let differing = fields.into_iter().chain(identity).filter(|(_, ours, theirs)| !ours.eq_ignore_ascii_case(theirs));
+    let fault = |(field, ours, theirs)| Fault {
+        pointer: format!("/target/{field}"),
+        message: format!("the ledger was made for {theirs}, and this review is of {ours}"),
+    };
+    differing.map(fault).collect()
+}
+
+/// Why a citation does not hold, if it names a file, a line or a receipt that is not there.
+fn false_citation(item: &Evidence, analysis: &Analysis, receipts: &[&str]) -> Option<String> {
+    let source = item.get("source")?.as_str()?.trim();
+    let last_line = item.get("line_end").or(item.get("line_start")).and_then(|it| it.as_u64());
+    if let Some(digest) = source.strip_prefix("receipt:") {
+        return (!receipts.contains(&digest) && !item.contains_key(SEAL))
+            .then(|| "cites a receipt that this review does not have".into());
+    }
+    let is_path =
+        !source.contains("://") && (last_line.is_some() || (!source.contains(' ') && source.contains(['/', '.'])));
+    match analysis.files.iter().find(|it| it.path == source.trim_start_matches("./")) {
+        Some(file) => last_line
+            .filter(|line| *line > u64::from(file.lines))
+            .map(|line| format!("cites line {line} of {source}, which has {}", file.lines)),
+        None => is_path.then(|| format!("cites {source}, which is not a file of this revision")),
+    }
+}

@@ -1,0 +1,115 @@
+//! The review: grading the rubric's 14 checks from what the source and the public records show.
+//!
+//! A pass needs evidence and full coverage of the code that matters. Anything less is unknown, with the step that would
+//! settle it. Popularity, annotations and the absence of complaints are never evidence.
+
+pub mod comparison;
+mod grading;
+pub mod guidance;
+mod hosted;
+pub mod merging;
+mod privacy;
+mod security;
+mod supply;
+mod upkeep;
+
+use jiff::Timestamp;
+use mcpassay_model::records::{Advisories, Entry, PackageRecord, RepositoryRecord, Tree};
+use mcpassay_model::source::{Analysis, FlowClass, TransportKind};
+use mcpassay_model::{Finding, Lookup};
+
+use crate::rubric::{CRITERIA, Transport};
+pub use grading::{Graded, Judge, some};
+
+/// What is being reviewed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Material {
+    /// An archive that has its registry's hash.
+    Release,
+    /// An archive from a file, which was not matched with a release.
+    Archive,
+    Repository,
+    Folder,
+    /// Only the documents of a hosted service.
+    Documents,
+}
+
+/// All that the grades rest on.
+#[derive(Clone, Copy)]
+pub struct Case<'c> {
+    pub material: Material,
+    pub identity: &'c str,
+    pub analysis: &'c Analysis,
+    /// Those of the checks on the source, the tools and the records.
+    pub findings: &'c [Finding],
+    pub transport: Transport,
+    /// The user did not choose the transport.
+    pub is_transport_assumed: bool,
+    /// The launch names this exact revision.
+    pub is_pinned: bool,
+    /// The receipts of the archive.
+    pub receipts: &'c [String],
+    pub package: Option<&'c PackageRecord>,
+    /// The server's entry in the MCP registry.
+    pub entry: Option<&'c Entry>,
+    pub repository: &'c Lookup<RepositoryRecord>,
+    pub dependencies: &'c Lookup<(Tree, Advisories)>,
+    /// The lock file that decided the dependencies.
+    pub lock: Option<&'c str>,
+    /// How the code compares with that of the published release of the same name and version.
+    pub published: Option<&'c comparison::CodeMatch>,
+    pub now: Timestamp,
+}
+
+/// The transport that a server has unless it is told otherwise.
+pub fn default_transport(analysis: &Analysis) -> Transport {
+    let has = |kind| analysis.transports.iter().any(|it| it.kind == kind);
+    let is_http = analysis.transports.iter().any(|it| it.kind == TransportKind::Http && it.is_default);
+    if is_http || (has(TransportKind::Http) && !has(TransportKind::Stdio)) {
+        Transport::LocalHttp
+    } else {
+        Transport::Stdio
+    }
+}
+
+/// The 14 grades, in the rubric's order.
+pub fn grade(case: &Case<'_>) -> Vec<Graded> {
+    const GRADERS: [fn(&Case<'_>) -> grading::Grading; 14] = [
+        security::transport,
+        security::authorization,
+        security::inputs,
+        security::tool_trust,
+        security::credentials,
+        privacy::destinations,
+        privacy::logging,
+        privacy::hosted,
+        supply::launch,
+        supply::dependencies,
+        upkeep::resources,
+        upkeep::maintenance,
+        upkeep::disclosure,
+        supply::identity,
+    ];
+    let grading = |(criterion, grader): (_, fn(&Case<'_>) -> grading::Grading)| match case.material {
+        Material::Documents => hosted::grade(case, criterion).finish(criterion),
+        _ => grader(case).finish(criterion),
+    };
+    CRITERIA.iter().zip(GRADERS).map(grading).collect()
+}
+
+impl<'c> Case<'c> {
+    fn findings_of(&self, ids: &'static [&str]) -> impl Iterator<Item = &'c Finding> {
+        self.findings.iter().filter(move |it| it.is_open() && ids.iter().any(|id| it.checklist_id.starts_with(id)))
+    }
+
+    fn argument_flows(&self) -> impl Iterator<Item = &'c mcpassay_model::source::Flow> + Clone {
+        self.analysis.flows.iter().filter(|flow| flow.class != FlowClass::ExposedTransport)
+    }
+
+    /// Whether the documents hold this word, in any case.
+    fn documents_mention(&self, word: &str) -> bool {
+        let word = word.to_lowercase();
+        self.analysis.docs.values().any(|text| text.to_lowercase().contains(&word))
+    }
+}

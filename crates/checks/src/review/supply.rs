@@ -1,0 +1,190 @@
+//! The checks of where the code comes from: its launch, its dependencies and its origin.
+
+use mcpassay_model::records::{Advisory, Attestation, Rating, Signer};
+use mcpassay_model::text::counted;
+use mcpassay_model::{Answer, Severity};
+
+use super::grading::{Grading, evidence, found, noted, receipt, some};
+use super::{Case, Material};
+use crate::rubric::Gravity::{Critical, High, Low, Medium};
+
+const ONLINE: &str = "Review it as `npm:NAME@VERSION` or `pypi:NAME@VERSION`, with the network.";
+
+impl<'c> Case<'c> {
+    /// The signer of the release's verified provenance, with the receipts.
+    fn signer(&self) -> Option<(&'c Signer, &'c [String])> {
+        let provenance = &self.package?.provenance;
+        if let Attestation::Verified(signer) = provenance.found()? {
+            Some((signer, &provenance.receipts))
+        } else {
+            None
+        }
+    }
+}
+
+pub fn launch(case: &Case<'_>) -> Grading {
+    let (mut grading, analysis) = (Grading::default(), case.analysis);
+    for finding in case.findings_of(&["SR-3"]) {
+        let (reason, evidence) = (format!("In this package {}.", finding.message), [found(analysis, finding)]);
+        if finding.severity >= Severity::High {
+            grading.fail(High, reason, evidence)
+        } else {
+            grading.concern(Medium, reason, evidence)
+        }
+    }
+    match (case.material, case.published) {
+        (Material::Release, _) => {}
+        (_, Some(published)) if published.is_same() => {
+            grading.pass(
+                format!("Its code is that of {}, file for file.", published.release),
+                [receipt(&published.receipts, &published.sentence())],
+            );
+        }
+        (_, Some(published)) => {
+            let step = format!("Review {}, which is what a launch installs.", published.release);
+            grading.unknown(published.sentence(), step, [receipt(&published.receipts, &published.sentence())]);
+        }
+        (Material::Archive, None) => {
+            grading.unknown("The archive was not matched with a published release.", ONLINE, [])
+        }
+        (_, None) => grading.unknown(
+            "This is a source tree, and not the published package that a launch installs.",
+            ONLINE,
+            analysis.hooks.iter().map(noted),
+        ),
+    }
+    if !case.is_pinned {
+        grading.concern(
+            Low,
+            "The launch does not pin this version, so tomorrow it may start other code.",
+            [evidence("the scope", "the launch names no exact version")],
+        );
+    }
+    match (case.signer(), case.package.map(|it| &it.provenance)) {
+        (Some((signer, receipts)), _) => grading.pass(
+            "The archive has its registry's hash, verified provenance, and no install hook.",
+            [receipt(receipts, &format!("built by {}", signer.identity))],
+        ),
+        (_, Some(lookup)) if lookup.answer == Answer::Missing => {
+            let receipts = if lookup.receipts.is_empty() { case.receipts } else { &lookup.receipts };
+            grading.concern(
+                Low,
+                "No provenance ties the archive to its source.",
+                [receipt(receipts, "the release has no attestation")],
+            )
+        }
+        (_, Some(lookup)) => {
+            let why = if let Some(Attestation::Present(why)) = lookup.found() {
+                why
+            } else {
+                lookup.failure().unwrap_or_default()
+            };
+            grading.unknown(
+                format!("Its provenance could not be verified: {why}."),
+                "Verify the attestation, or compare the archive with a build of the source.",
+                [],
+            )
+        }
+        (None, None) => {}
+    }
+    grading
+}
+
+pub fn dependencies(case: &Case<'_>) -> Grading {
+    let mut grading = Grading::default();
+    let own_tree = case.package.and_then(|it| Some((it.tree.found()?, it.advisories.found()?)));
+    let own = own_tree.iter().flat_map(|(tree, all)| {
+        all.found.iter().filter(|(node, _)| *node == 0).map(|(_, it)| (true, tree.path(0), it))
+    });
+    let resolved = case.dependencies.found();
+    let inherited =
+        resolved.iter().flat_map(|(tree, all)| all.found.iter().map(|(node, it)| (false, tree.path(*node), it)));
+    let mut advisories: Vec<(bool, String, &Advisory)> = own.collect();
+    for found in inherited {
+        advisories.extend((!advisories.iter().any(|it| it.2.id == found.2.id)).then_some(found));
+    }
+    for (is_own, path, advisory) in advisories {
+        let reason = format!("{} affects {}.", advisory.id, path.rsplit(" > ").next().unwrap_or_default());
+        let cited = [receipt(&advisory.receipts, &format!("{} in {path}: {}", advisory.id, advisory.summary))];
+        // A dependency's flaw may lie in code that the server never reaches.
+        match (advisory.rating, is_own) {
+            _ if advisory.is_malware => grading.fail(Critical, format!("{} It is known malware.", reason), cited),
+            (Some(Rating::Critical), true) => grading.fail(Critical, reason, cited),
+            (Some(Rating::Low), true) | (Some(Rating::High), false) => grading.concern(Medium, reason, cited),
+            (_, true) => grading.fail(High, reason, cited),
+            (Some(Rating::Critical), false) => grading.fail(Medium, reason, cited),
+            (_, false) => grading.concern(Low, reason, cited),
+        }
+    }
+    let own_failure = case.package.and_then(|it| it.advisories.failure());
+    match (
+        resolved,
+        case.dependencies
+            .failure()
+            .or(own_failure)
+            .or(resolved.and_then(|(_, it)| it.gaps.first().map(String::as_str))),
+    ) {
+        (_, Some(why)) => grading.unknown(
+            format!("Not every advisory could be looked up: {why}."),
+            "Run the review again with the network, or audit an installed copy.",
+            [],
+        ),
+        (Some((tree, _)), None) => {
+            let basis = case.lock.map_or("as they resolve today".to_owned(), |file| format!("in {file}"));
+            let reason = format!("No advisory is known for {} {basis}.", counted(tree.nodes.len(), "package"));
+            grading.pass(&reason, [receipt(&case.dependencies.receipts, &reason)]);
+        }
+        (None, None) => {}
+    }
+    grading
+}
+
+pub fn identity(case: &Case<'_>) -> Grading {
+    let (mut grading, analysis) = (Grading::default(), case.analysis);
+    let imitations = || case.findings_of(&["PM-5"]).filter(|it| it.is_danger());
+    grading.fail(
+        High,
+        format!("Its name is in doubt: {}.", some(imitations().map(|it| &it.message))),
+        imitations().map(|it| found(analysis, it)),
+    );
+    let release = case.package.and_then(|it| it.release());
+    let declared = release.and_then(|it| it.repository.as_ref());
+    let entry = case.entry.filter(|entry| release.is_some_and(|it| it.server_names.contains(&entry.name)));
+    match (case.signer(), declared, entry) {
+        (Some((Signer { repository: Some(built_in), .. }, receipts)), declared, _) => {
+            let cited = [receipt(receipts, &format!("the signer's repository is {built_in}"))];
+            match declared.filter(|it| it.key() != built_in.key()) {
+                Some(other) => grading.concern(
+                    Medium,
+                    format!("It names {other} as its source, but was built in {built_in}."),
+                    cited,
+                ),
+                None => grading.pass(format!("Verified provenance shows that it was built in {built_in}."), cited),
+            }
+        }
+        (_, _, Some(entry)) => {
+            let receipts = case.package.map_or(case.receipts, |it| &it.project.receipts);
+            grading.pass(
+                format!("The package and the registry entry {} name each other.", entry.name),
+                [receipt(receipts, "the release declares the entry's name")],
+            );
+        }
+        _ if let Some(published) =
+            case.published.filter(|it| it.is_same() && case.material == Material::Repository) =>
+        {
+            grading.pass(
+                format!("The commit's code is that of {}.", published.release),
+                [receipt(&published.receipts, &published.sentence())],
+            );
+        }
+        _ => {
+            let step = if case.package.is_some() {
+                "Confirm from the vendor's own site that this is their package."
+            } else {
+                ONLINE
+            };
+            grading.unknown("No second source bears out who made this revision.", step, []);
+        }
+    }
+    grading
+}

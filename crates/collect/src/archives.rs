@@ -1,0 +1,212 @@
+//! Fetching the archive of a release or of a repository, and the advisories on a source tree's dependencies.
+
+use base64::prelude::*;
+use bytes::Bytes;
+use futures::future::join_all;
+use mcpassay_model::records::{Advisories, Repository, Tree, TreeNode};
+use mcpassay_model::source::{LockFile, Manifest};
+use mcpassay_model::{Ecosystem, Lookup, Package, normalize_pypi_name};
+use serde_json::Value;
+use sha2::Digest;
+use url::Url;
+
+use crate::gateway::{Request, Trail};
+use crate::records::MAX_TREE_NODES;
+use crate::services::below;
+use crate::{Collector, github, npm, pypi, registries};
+
+#[derive(Clone, Debug)]
+pub struct Archive {
+    pub bytes: Bytes,
+    pub file_name: String,
+    /// The commit, for a repository. A release has been checked against its registry's hash.
+    pub commit: Option<String>,
+}
+
+/// Whether `bytes` have a hash that is written as npm's `integrity` or `shasum`, or as `sha256:HEX`.
+fn has_hash(bytes: &[u8], written: &str) -> bool {
+    let digest = |kind: &str| match kind {
+        "sha512" => sha2::Sha512::digest(bytes).to_vec(),
+        "sha256" => sha2::Sha256::digest(bytes).to_vec(),
+        _ => sha1::Sha1::digest(bytes).to_vec(),
+    };
+    // Of several hashes the strongest decides.
+    let strongest =
+        written.split(' ').max_by_key(|hash| ["sha1", "sha256", "sha512"].iter().position(|it| hash.starts_with(it)));
+    match strongest.map(|hash| (hash.split_once('-'), hash.split_once(':'))) {
+        Some((Some((kind, hash)), _)) => BASE64_STANDARD.decode(hash).is_ok_and(|hash| hash == digest(kind)),
+        Some((_, Some((kind, hash)))) => hex::decode(hash).is_ok_and(|hash| hash == digest(kind)),
+        _ => hex::decode(written).is_ok_and(|hash| hash == digest("sha1")),
+    }
+}
+
+async fn download(trail: &Trail<'_>, request: Request, file_name: &str, hash: Option<&str>) -> Result<Archive, String> {
+    let (service, hash) = (request.service, hash.ok_or("the registry gives no hash to check the archive against")?);
+    let reply = trail.send(&request.accepting("*/*").at_revision(hash)).await?;
+    if !has_hash(reply.content()?, hash) {
+        reply.nonsense();
+        return Err(format!("{service}: {file_name} does not have the hash that the registry gives for it"));
+    }
+    Ok(Archive { bytes: reply.exchange.body.clone(), file_name: file_name.to_owned(), commit: None })
+}
+
+impl Collector<'_> {
+    /// The archive that installing this release would unpack.
+    pub async fn release_archive(&self, package: &Package, version: &str, max_bytes: usize) -> Lookup<Archive> {
+        let (trail, name) = (self.gateway.trail(), &package.canonical_name());
+        let fetch = async {
+            if package.ecosystem == Ecosystem::PyPi {
+                let (index, version) = self.release_files(&trail, name, version).await?;
+                let (url, file_name, hash) =
+                    index.archive(&version).ok_or("the release has no wheel or source archive")?;
+                return download(&trail, Self::linked(&index, url).up_to(max_bytes), file_name, hash.as_deref()).await;
+            }
+            let packument = trail.adopt(self.packument(name, true).await)?.ok_or("npm has no such package")?;
+            let (dist, registry) = (&packument.manifest(version)["dist"], self.npm_registry(name));
+            let mut url: Url =
+                dist["tarball"].as_str().and_then(|it| it.parse().ok()).ok_or("the release names no archive")?;
+            let file_name = url.path().rsplit('/').next().unwrap_or_default().to_owned();
+            // As npm does, a mirror is asked for what its documents place on the public registry.
+            if registries::is_public(Ecosystem::Npm, &url) {
+                url = below(registry, name.split('/').chain(["-", &file_name]));
+            }
+            let _ = (url.set_username(""), url.set_password(None));
+            let request = Request::new(npm::SERVICE, url.clone()).trusted_if(url.origin() == registry.origin());
+            download(
+                &trail,
+                request.up_to(max_bytes),
+                &file_name,
+                dist["integrity"].as_str().or(dist["shasum"].as_str()),
+            )
+            .await
+        };
+        trail.conclude(fetch.await.map(Some))
+    }
+
+    /// The archive of a branch, tag or commit, or else of the repository's own default branch.
+    pub async fn repository_archive(
+        &self,
+        repository: &Repository,
+        wanted: Option<&str>,
+        max_bytes: usize,
+    ) -> Lookup<Archive> {
+        let (trail, url) = (self.gateway.trail(), |more: &[&str]| self.github_url(&repository.path, more));
+        let fetch = async {
+            let Some(about) = Self::rest::<Value>(&trail, url(&[])).await? else { return Ok(None) };
+            let name = wanted.or(about["default_branch"].as_str()).ok_or("GitHub names no default branch")?;
+            let parts: Vec<&str> = ["commits"].into_iter().chain(name.split('/')).collect();
+            let reply = trail
+                .send(&Request::trusted(github::SERVICE, url(&parts)).accepting("application/vnd.github+json"))
+                .await?;
+            if matches!(reply.status, 404 | 409 | 422) {
+                return Err(format!("{repository} has no branch, tag or commit `{name}`"));
+            }
+            let is_commit = |sha: &String| matches!(sha.len(), 40 | 64) && sha.bytes().all(|it| it.is_ascii_hexdigit());
+            let commit = reply.json::<Value>()?["sha"]
+                .as_str()
+                .map(str::to_owned)
+                .filter(is_commit)
+                .ok_or_else(|| reply.nonsense())?;
+            let request =
+                Request::trusted(github::SERVICE, url(&["tarball", &commit])).accepting("*/*").at_revision(&commit);
+            let reply = trail.send(&request.up_to(max_bytes)).await?;
+            reply.content()?;
+            Ok(Some(Archive {
+                bytes: reply.exchange.body.clone(),
+                file_name: format!("{commit}.tar.gz"),
+                commit: Some(commit),
+            }))
+        };
+        trail.conclude(fetch.await)
+    }
+
+    /// The dependencies of a source tree with their advisories: those of its lock file, or else what its manifest
+    /// resolves to today. The tree itself is named to nobody.
+    pub async fn dependencies(&self, manifest: &Manifest, lock: Option<&LockFile>) -> Lookup<(Tree, Advisories)> {
+        let trail = self.gateway.trail();
+        let read = async {
+            let ecosystem =
+                lock.map(|it| it.ecosystem).or(manifest.ecosystem).ok_or("it has no manifest or lock file")?;
+            let mut tree = match lock {
+                Some(lock) => self.locked_tree(lock).await,
+                None => self.declared_tree(&trail, ecosystem, &manifest.dependencies).await,
+            };
+            tree.gaps.extend(
+                (tree.nodes.len() > MAX_TREE_NODES).then(|| format!("it has more than {MAX_TREE_NODES} dependencies")),
+            );
+            tree.nodes.truncate(MAX_TREE_NODES);
+            let advisories = match tree.nodes.is_empty() {
+                true => Advisories { found: Vec::new(), gaps: tree.gaps.clone() },
+                false => trail.adopt(self.advisories_in(ecosystem, &tree).await)?.unwrap_or_default(),
+            };
+            Ok(Some((tree, advisories)))
+        };
+        trail.conclude(read.await)
+    }
+
+    async fn locked_tree(&self, lock: &LockFile) -> Tree {
+        let nodes = lock.packages.iter().take(MAX_TREE_NODES + 1).map(async |(name, version)| {
+            let is_private = match lock.ecosystem {
+                Ecosystem::Npm => self.is_private_on_npm(name),
+                // Only an extra index can hold a private project that no setting marks.
+                _ if self.services.pypi_extras.is_empty() => self.services.is_marked_private(Ecosystem::PyPi, name),
+                _ => self.is_private_on_pypi(name).await,
+            };
+            TreeNode { name: name.clone(), version: version.clone(), is_private, ..TreeNode::default() }
+        });
+        Tree { nodes: join_all(nodes).await, gaps: Vec::from_iter(lock.gap.clone()) }
+    }
+
+    /// Each dependency's own tree. They are resolved apart, so a shared package may appear in two versions.
+    async fn declared_tree(&self, trail: &Trail<'_>, ecosystem: Ecosystem, dependencies: &[String]) -> Tree {
+        let resolve = async |written: &String| {
+            let (name, range, extras) = requirement(ecosystem, written).ok_or("it does not come from the registry")?;
+            let is_npm = ecosystem == Ecosystem::Npm;
+            let project = if is_npm {
+                self.npm_project(&name, Some(&range)).await
+            } else {
+                self.pypi_project(&name, Some(&range)).await
+            };
+            let version =
+                trail.adopt(project)?.and_then(|it| it.release).ok_or("the registry has no such release")?.version;
+            let tree = if is_npm {
+                self.npm_tree(&name, &version).await
+            } else {
+                self.pypi_tree(&name, &version, &extras).await
+            };
+            Ok::<_, String>(trail.adopt(tree)?.unwrap_or_default())
+        };
+        let mut all = Tree::default();
+        for (written, tree) in dependencies.iter().zip(join_all(dependencies.iter().map(resolve)).await) {
+            let (first, tree) = (
+                all.nodes.len(),
+                tree.unwrap_or_else(|why| Tree { nodes: Vec::new(), gaps: vec![format!("{written}: {why}")] }),
+            );
+            all.gaps.extend(tree.gaps);
+            all.nodes.extend(tree.nodes.into_iter().map(|it| TreeNode {
+                parent: it.parent.map(|at| at + first),
+                dependencies: Vec::new(),
+                ..it
+            }));
+        }
+        all
+    }
+}
+
+/// A dependency's name, its range, and its extras.
+fn requirement(ecosystem: Ecosystem, written: &str) -> Option<(String, String, Vec<String>)> {
+    if ecosystem == Ecosystem::Npm {
+        let at = written.get(1..)?.find('@')? + 1;
+        let (name, range) = (&written[..at], &written[at + 1..]);
+        return (npm::is_valid_name(name) && !range.contains([':', '/']))
+            .then(|| (name.to_owned(), range.to_owned(), Vec::new()));
+    }
+    let parsed: pep508_rs::Requirement = written.parse().ok()?;
+    let range = match parsed.version_or_url {
+        Some(pep508_rs::VersionOrUrl::Url(_)) => return None,
+        Some(pep508_rs::VersionOrUrl::VersionSpecifier(bounds)) => bounds.to_string(),
+        None => String::new(),
+    };
+    let name = Some(normalize_pypi_name(parsed.name.as_ref())).filter(|name| pypi::is_valid_name(name))?;
+    Some((name, range, parsed.extras.iter().map(ToString::to_string).collect()))
+}

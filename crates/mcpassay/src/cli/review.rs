@@ -1,0 +1,146 @@
+//! The flags of `review` and `score`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use mcpassay_checks::rubric::Transport;
+
+use super::{GateOptions, LookupOptions, OutputOptions};
+
+pub const REVIEW_STATUS: &str = "\
+Exit status:
+  0  nothing at or above --fail-on
+  1  findings at or above --fail-on; NOT RECOMMENDED counts as high, and DO NOT USE as critical
+  2  bad usage or input, a target that cannot be fetched, or a ledger that is refused
+  3  no server was found in the source, or a required check was not checked (--require review.verdict
+     for an INCOMPLETE verdict)";
+
+#[derive(Debug, Args)]
+pub struct ReviewArguments {
+    /// A folder, an archive, npm:NAME[@V], pypi:NAME[@V], github:OWNER/REPO[@REF], a registry name, or a hosted server's URL
+    pub target: String,
+    /// Also say what was gained and lost since this other release
+    #[arg(long, value_name = "OTHER")]
+    pub against: Option<String>,
+    /// Merge a person's or an agent's grades with ours
+    #[arg(long, value_name = "FILE")]
+    pub ledger: Option<PathBuf>,
+    /// Open no network connection, and answer from the cache
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub scope: ScopeOptions,
+    #[command(flatten)]
+    pub output: ReviewOutput,
+    #[command(flatten)]
+    pub lookup: LookupOptions,
+    #[command(flatten)]
+    pub gate: GateOptions,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Scope")]
+pub struct ScopeOptions {
+    /// How the server will be reached [default: as its code does unless told otherwise]
+    #[arg(long, value_enum)]
+    pub transport: Option<TransportFlag>,
+    /// The command that will start it, which is never run [default: this exact version]
+    #[arg(long, value_name = "COMMAND")]
+    pub launch: Option<String>,
+    /// Where it will run, in your words
+    #[arg(long, value_name = "TEXT")]
+    pub deployment: Option<String>,
+    /// The data and permissions that it will have, in your words
+    #[arg(long, value_name = "TEXT")]
+    pub data_scope: Option<String>,
+    /// For a registry name: which package, as npm, pypi, its name, or repository [default: the first]
+    #[arg(long, value_name = "WHICH")]
+    pub package: Option<String>,
+    /// Review only this folder of a repository or an archive
+    #[arg(long, value_name = "PATH")]
+    pub subfolder: Option<String>,
+    /// For a URL: a document of the service, as text (may be repeated)
+    #[arg(long, value_name = "FILE")]
+    pub docs: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum TransportFlag {
+    Stdio,
+    #[value(alias = "local-http")]
+    LocalHttp,
+    #[value(alias = "remote-http")]
+    RemoteHttp,
+}
+
+impl From<TransportFlag> for Transport {
+    fn from(flag: TransportFlag) -> Self {
+        match flag {
+            TransportFlag::Stdio => Self::Stdio,
+            TransportFlag::LocalHttp => Self::LocalHttp,
+            TransportFlag::RemoteHttp => Self::RemoteHttp,
+        }
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub struct ReviewOutput {
+    /// The form of the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: ReviewFormat,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Write the report to a file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Save the ledger, the result and the reports in a fresh folder under DIR [default: beside the cache]
+    #[arg(long, value_name = "DIR")]
+    pub artifacts: Option<Option<PathBuf>>,
+    /// Put a PDF among the artifacts
+    #[arg(long, requires = "artifacts")]
+    pub pdf: bool,
+    /// Show every finding, the evidence, the tools and the files
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Show only the verdict, its scope and the serious findings
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub quiet: bool,
+}
+
+impl ReviewOutput {
+    pub fn format(&self) -> ReviewFormat {
+        if self.json { ReviewFormat::Json } else { self.format }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum ReviewFormat {
+    Text,
+    Json,
+    Sarif,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+    Pdf,
+}
+
+#[derive(Debug, Args)]
+pub struct ScoreArguments {
+    /// An evaluation.json, or - for standard input
+    #[arg(required_unless_present = "template")]
+    pub ledger: Option<PathBuf>,
+    /// Write a ledger to fill in
+    #[arg(long, conflicts_with_all = ["ledger", "markdown"])]
+    pub template: bool,
+    /// Short for --format markdown
+    #[arg(long, conflicts_with_all = ["format", "json"])]
+    pub markdown: bool,
+    /// Accepted for symmetry: score never uses the network
+    #[arg(long = "offline", hide = true)]
+    _offline: bool,
+    #[command(flatten)]
+    pub output: OutputOptions,
+}

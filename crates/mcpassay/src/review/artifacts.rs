@@ -1,0 +1,63 @@
+//! Saving a review's ledger, result and reports in a fresh folder outside its target.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Review;
+use crate::cli::ReviewFormat;
+use crate::output::deliver;
+use crate::report::review::{self, Detail, verdict};
+use crate::settings::Settings;
+
+/// The folder that is to hold the fresh one: the user's choice, or else one beside the cache.
+pub fn parent(chosen: Option<&Path>, target: &str, settings: &Settings) -> Result<PathBuf> {
+    let beside_cache = || Some(settings.cache_folder.as_ref()?.with_file_name("reviews"));
+    let parent =
+        std::path::absolute(chosen.map(Path::to_owned).or_else(beside_cache).unwrap_or_else(std::env::temp_dir))?;
+    // The part that exists already decides, so that neither a link nor `..` leads inside.
+    let real = parent.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+    let is_inside = Path::new(target).canonicalize().is_ok_and(|target| real.starts_with(target));
+    ensure!(!is_inside, "{} is inside the target; give --artifacts a folder outside it", parent.display());
+    Ok(parent)
+}
+
+pub fn write(parent: &Path, review: &Review, with_pdf: bool) -> Result<()> {
+    let plain = |text: &str| {
+        text.chars().map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' }).collect::<String>()
+    };
+    let name: String = plain(&review.source.identity)
+        .split('-')
+        .filter(|it| !it.is_empty())
+        .collect::<Vec<_>>()
+        .join("-")
+        .chars()
+        .take(60)
+        .collect();
+    let make = || {
+        std::fs::create_dir_all(parent)?;
+        Ok::<_, std::io::Error>(tempfile::Builder::new().prefix(&format!("review-{name}-")).tempdir_in(parent)?.keep())
+    };
+    let folder = make().with_context(|| format!("cannot make a folder in {}", parent.display()))?;
+    let save_json =
+        |name: &str, value: serde_json::Value| deliver(Some(&folder.join(name)), |out, _| writeln!(out, "{value:#}"));
+    save_json("evaluation.json", serde_json::to_value(&review.ledger)?)?;
+    save_json("score.json", verdict::json(&review.outcome)?)?;
+    save_json("review.json", review::json(review)?)?;
+    let reports =
+        [("report.md", ReviewFormat::Markdown), ("report.html", ReviewFormat::Html), ("report.pdf", ReviewFormat::Pdf)];
+    for (name, format) in reports.into_iter().filter(|(_, format)| with_pdf || *format != ReviewFormat::Pdf) {
+        deliver(Some(&folder.join(name)), |out, screen| review::write(review, format, Detail::All, out, screen))?;
+    }
+    if let Some(archive) = &review.source.archive {
+        deliver(Some(&folder.join(format!("source-{}", plain(&archive.file_name)))), |out, _| {
+            out.write_all(&archive.bytes)
+        })?;
+    }
+    Ok(writeln!(
+        std::io::stderr(),
+        "Artifacts are in {}",
+        crate::report::escape::terminal(&folder.display().to_string())
+    )?)
+}

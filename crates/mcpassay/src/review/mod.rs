@@ -1,0 +1,124 @@
+//! `review`: reading a server's source without running it, and grading it.
+
+mod acquire;
+mod artifacts;
+mod assess;
+mod target;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use mcpassay_checks::rubric::{Ledger, Transport};
+use mcpassay_configs::{Machine, Masker, without_secrets};
+use serde::{Deserialize, Serialize};
+
+use crate::assess::{Asked, Inputs};
+use crate::cli::{ReviewArguments, ReviewFormat};
+use crate::gate::{Exit, Gate};
+use crate::lookup::Lookups;
+use crate::report::review::{self, Detail};
+use crate::settings::{PolicySet, Settings};
+pub use assess::{Review, assess};
+use target::Source;
+
+/// What a review is asked, besides its receipts.
+#[derive(Serialize, Deserialize)]
+pub struct Reviewed {
+    source: Source,
+    against: Option<Source>,
+    /// Which of a registry entry's packages, or its repository.
+    package: Option<String>,
+    subfolder: Option<String>,
+    transport: Option<Transport>,
+    launch: Option<String>,
+    deployment: Option<String>,
+    data_scope: Option<String>,
+    ledger: Option<Ledger>,
+}
+
+pub fn run(arguments: &ReviewArguments) -> Result<Exit> {
+    let machine = Machine::current().context("cannot find the current folder")?;
+    let (settings, scope, output) = (Settings::load(&machine, &arguments.lookup)?, &arguments.scope, &arguments.output);
+    let format = output.format();
+    let written = [output.output.as_deref(), arguments.lookup.bundle.as_deref()];
+    let read = [Some(Path::new(&arguments.target)), arguments.ledger.as_deref()]
+        .into_iter()
+        .flatten()
+        .chain(scope.docs.iter().map(|it| it.as_path()));
+    for input in read.filter_map(|it| it.canonicalize().ok()) {
+        ensure!(
+            written.iter().flatten().all(|it| it.canonicalize().ok().as_ref() != Some(&input)),
+            "the output would overwrite {}",
+            input.display()
+        );
+    }
+    ensure!(
+        format != ReviewFormat::Pdf || output.output.is_some() || !std::io::IsTerminal::is_terminal(&std::io::stdout()),
+        "a PDF is not for a terminal; give --output FILE"
+    );
+    let folder = output
+        .artifacts
+        .as_ref()
+        .map(|parent| artifacts::parent(parent.as_deref(), &arguments.target, &settings))
+        .transpose()?;
+    let (ledger, ledger_file) = arguments.ledger.as_deref().map(crate::ledger::read).transpose()?.unzip();
+    let masked = |text: &Option<String>| {
+        text.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(|it| without_secrets(it).into_owned())
+    };
+    let reviewed = Reviewed {
+        source: target::read(&arguments.target, scope.subfolder.as_deref(), &scope.docs)?,
+        against: arguments
+            .against
+            .as_deref()
+            .map(|other| target::read(other, scope.subfolder.as_deref(), &[]))
+            .transpose()?,
+        package: scope.package.clone(),
+        subfolder: scope.subfolder.clone(),
+        transport: scope.transport.map(Transport::from),
+        launch: masked(&scope.launch),
+        deployment: masked(&scope.deployment),
+        data_scope: masked(&scope.data_scope),
+        ledger,
+    };
+    // A review of documents contacts nothing.
+    let is_hosted = matches!(reviewed.source, Source::Hosted { .. });
+    let lookups = if is_hosted {
+        Lookups::replaying(Default::default(), Vec::new())
+    } else {
+        Lookups::new(&settings, arguments.offline, output.quiet)?
+    };
+    let inputs = Inputs {
+        clock: Timestamp::now(),
+        services: settings.services,
+        gate: Gate::new(&arguments.gate, false),
+        policies: PolicySet::of_user(settings.policy),
+        asked: Asked::Review(Box::new(reviewed)),
+    };
+    let review =
+        assess(&inputs, &lookups).map_err(|error| match (error.downcast::<assess::LedgerFaults>(), &ledger_file) {
+            (Ok(faults), Some(file)) => file.refusal(faults.0).into(),
+            (Ok(faults), None) => faults.into(),
+            (Err(error), _) => error,
+        })?;
+    let detail = match (output.quiet, output.verbose || format != ReviewFormat::Text) {
+        (true, _) => Detail::Least,
+        (_, true) => Detail::All,
+        _ => Detail::Usual,
+    };
+    crate::output::deliver_bytes(output.output.as_deref(), format == ReviewFormat::Pdf, |out, screen| {
+        review::write(&review, format, detail, out, screen)
+    })?;
+    if let Some(path) = &arguments.lookup.bundle {
+        crate::bundle::write(
+            path,
+            &inputs,
+            review::json(&review)?,
+            review.reach,
+            &review.exchanges,
+            &Masker::default(),
+        )?;
+    }
+    folder.map(|parent| artifacts::write(&parent, &review, output.pdf)).transpose()?;
+    Ok(review.gate.exit)
+}
