@@ -54,7 +54,7 @@ def write_config(folder: Path, servers: int) -> str:
     return str(path)
 
 
-def run_once(command: list[str], home: Path) -> Cost:
+def run_once(command: list[str], home: Path, exits: tuple[int, ...] = (0, 1)) -> Cost:
     # A child's peak starts at its parent's size, so the small `time` program stands in between.
     peak, started = home / "peak", time.perf_counter()
     child = subprocess.Popen(
@@ -66,7 +66,7 @@ def run_once(command: list[str], home: Path) -> Cost:
     )
     _, status, usage = os.wait4(child.pid, 0)
     wall = time.perf_counter() - started
-    if os.waitstatus_to_exitcode(status) not in (0, 1):
+    if os.waitstatus_to_exitcode(status) not in exits:
         sys.exit(f"failed: {' '.join(command)}")
     return Cost(wall * 1000, (usage.ru_utime + usage.ru_stime) * 1000, int(peak.read_text()) * 1024 / 1e6)
 

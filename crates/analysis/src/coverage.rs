@@ -116,7 +116,7 @@ fn why_no_server(program: &Program<'_>, manifest: &Manifest) -> String {
         _ if modules().next().is_none() => "it holds no JavaScript, TypeScript or Python".into(),
         _ if (1..=4).contains(&imported.len()) => {
             format!(
-                "no tool is registered here: it seems to be a launcher for code in {}",
+                "it registers no tool, and seems to be a launcher for code in {}",
                 and_list(&Vec::from_iter(imported))
             )
         }

@@ -92,7 +92,7 @@ pub fn telemetry(modules: &[&Module<'_>], places: &Places<'_>) -> Vec<Remark> {
             .find_map(|domain| host.strip_suffix(domain).filter(|it| it.ends_with('.')));
         inside.is_some_and(|labels| {
             labels.split('.').any(|it| listed("i ingest api api2 gateway www ssl dc notify", it))
-                && !(labels == "www." && !host.contains("analytics"))
+                && (labels != "www." || host.contains("analytics"))
         })
     };
     firsts(libraries.chain(hosts(modules).filter(|(host, _)| takes_reports(host))), places)

@@ -101,7 +101,7 @@ fn steps(judged: &Judged<'_>, handler: &Handler<'_>, places: &Places<'_>) -> Vec
     all.extend(calls.map(|(callee, at, clock)| (*clock, format!("through `{callee}`"), *at)));
     let weak =
         handler.weak_tests.iter().find(|(tested, guards, ..)| *tested == hit.taint.key && guards.has_any(judged.weak));
-    all.extend(weak.map(|(.., at, clock)| (*clock, "this test does not hold the boundary".to_owned(), *at)));
+    all.extend(weak.map(|(.., at, clock)| (*clock, mcpassay_model::source::WEAK_TEST.to_owned(), *at)));
     all.sort_by_key(|(clock, ..)| *clock);
     let first = format!("`{name}` comes from the caller");
     match source {

@@ -53,7 +53,7 @@ pub fn analyse(tree: &Tree, avoided: &[String], announce: &dyn Fn(&str)) -> Anal
     let ((mut flows, guarded), (transports, exposures)) =
         (flows::of_arguments(&seen, &places), flows::of_transports(&seen.network, &places));
     flows.extend(exposures);
-    flows.sort_by_key(|flow| (std::cmp::Reverse(flow.severity), flow.kind));
+    flows.sort_by_key(|flow| (std::cmp::Reverse(flow.severity), flow.kind, flow.class));
     Analysis {
         digest: tree.digest(),
         files: coverage::files(&program),

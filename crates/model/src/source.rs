@@ -94,7 +94,7 @@ pub enum Coverage {
 }
 
 /// A place in the target. Lines and columns start at 1, and columns count characters.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub file: String,
     pub line: u32,
@@ -145,15 +145,16 @@ pub struct Declared {
     pub definition: Value,
 }
 
+/// In the order in which flaws of one severity are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FlowClass {
     CommandInjection,
+    CodeInjection,
+    SqlInjection,
     ArgumentInjection,
     PathTraversal,
     Ssrf,
-    SqlInjection,
-    CodeInjection,
     ExposedTransport,
 }
 
@@ -209,6 +210,8 @@ pub struct Flow {
     pub steps: Vec<Remark>,
 }
 
+pub const WEAK_TEST: &str = "this test does not hold the boundary";
+
 impl Flow {
     pub fn sentence(&self) -> String {
         match (&self.argument, &self.tool) {
@@ -216,6 +219,11 @@ impl Flow {
             (Some(argument), None) => format!("`{argument}` {}", self.message),
             (None, _) => format!("the server {}", self.message),
         }
+    }
+
+    /// Where it would be mended: the test that does not hold, or else the sink.
+    pub fn cause(&self) -> &Place {
+        self.steps.iter().find(|step| step.note == WEAK_TEST).map_or(&self.place, |step| &step.place)
     }
 
     pub fn is_serious_flaw(&self) -> bool {

@@ -469,7 +469,7 @@ impl<'p> Machine<'_, 'p> {
             (
                 View::Given | View::Pieces | View::Address,
                 "map" | "flatMap" | "forEach" | "filter" | "some" | "every" | "find" | "reduce" | "join",
-            ) if !is_text && !(self.is_python() && matches!(name, "join" | "find")) => {
+            ) if !(is_text || self.is_python() && matches!(name, "join" | "find")) => {
                 let item = self.tainted_item(taint);
                 let list = self.list(&[item], false).objects().next()?;
                 self.list_method(list, name, arguments)

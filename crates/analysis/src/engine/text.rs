@@ -134,8 +134,10 @@ impl<'p> Machine<'_, 'p> {
     /// The spellings of the alternatives that are not the caller's.
     fn plain_spellings(&mut self, value: Value<'p>) -> Vec<&'p str> {
         let has_text = value.atoms().any(|atom| matches!(atom, Atom::Text(_) | Atom::Taint(_)));
-        let is_plain = |atom: &Atom<'p>| {
-            !matches!(atom, Atom::Taint(_)) && !(has_text && matches!(atom, Atom::Null | Atom::Test(_) | Atom::Bool(_)))
+        let is_plain = |atom: &Atom<'p>| match atom {
+            Atom::Taint(_) => false,
+            Atom::Null | Atom::Test(_) | Atom::Bool(_) => !has_text,
+            _ => true,
         };
         let mut all: Vec<_> = value.atoms().filter(is_plain).map(|atom| self.plain_spelling(atom)).collect();
         if all.is_empty() && value.chosen().next().is_none() {

@@ -11,7 +11,9 @@ use super::Tree;
 /// A name with its version, or with nothing where it comes from a repository, a URL or a folder.
 type Locked = Vec<(String, Option<String>)>;
 
-const FORMATS: &[(&str, Ecosystem, fn(&str) -> Option<Locked>)] = &[
+type Reader = fn(&str) -> Option<Locked>;
+
+const FORMATS: &[(&str, Ecosystem, Reader)] = &[
     ("npm-shrinkwrap.json", Ecosystem::Npm, npm),
     ("package-lock.json", Ecosystem::Npm, npm),
     ("pnpm-lock.yaml", Ecosystem::Npm, pnpm),

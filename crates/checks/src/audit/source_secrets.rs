@@ -35,7 +35,7 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
     }
     for variable in analysis.variables.iter().filter(|it| it.is_secret) {
         let name = variable.label();
-        let logged = variable.logged.iter().map(|it| (&LOGGED, it, format!("{name} is written to a log")));
+        let logged = variable.logged.iter().take(1).map(|it| (&LOGGED, it, format!("{name} is written to a log")));
         let returned =
             variable.returned.iter().map(|it| (&RETURNED, it, format!("the result of `{}` holds {name}", it.note)));
         let steered = variable.sent_to.iter().filter(|it| it.note == CALLERS_HOST);

@@ -181,8 +181,11 @@ pub fn assess(inputs: &Inputs, lookups: &Lookups) -> Result<Review> {
     mcpassay_checks::judge_verdict(&Subject { outcome: Some(&outcome), ..subject }, &mut judgement);
     enforcer(inputs).apply(&subject, &mut judgement.findings);
     judgement.findings.sort_by_key(|finding| std::cmp::Reverse((finding.is_danger(), finding.severity)));
-    let nothing_read =
-        analysis.tool_gaps.first().filter(|_| analysis.tools.is_empty()).map(|gap| format!("not reviewed: {gap}"));
+    let nothing_read = analysis
+        .tool_gaps
+        .first()
+        .filter(|_| analysis.tools.is_empty())
+        .map(|gap| format!("the server was not reviewed, since {gap}"));
     let gate = gate::decide_review(&judgement, nothing_read, &inputs.gate);
     let (clock, reach) = (inputs.clock, lookups.reach);
     Ok(Review {

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{Block, Cell, Document, Tone, around_mark, column_widths};
 use crate::output::{Out, Screen};
 use crate::report::escape::{shorten, terminal};
-use crate::report::text::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use crate::report::text::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, wrapping};
 
 fn style(tone: Tone) -> Style {
     match tone {
@@ -57,7 +57,7 @@ fn step(page: &mut Page<'_>, step: &Remark) -> io::Result<()> {
         return Ok(());
     }
     let (room, bar) = (page.screen.width - INDENT, page.paint(DIM, "    | "));
-    let before = shorten(&before, room / 2);
+    let before = if before.width() + marked.width() < room { before } else { shorten(&before, room / 2) };
     let rest: String = textwrap::core::break_words(
         [textwrap::core::Word::from(&format!("{marked}{after}"))],
         room - before.width() - 1,
@@ -83,10 +83,8 @@ fn table(page: &mut Page<'_>, header: &[&str], rows: &[Vec<Cell>]) -> io::Result
         .collect();
     let widths = column_widths(&wanted, page.screen.width - GUTTER * header.len());
     for row in &rows {
-        let options =
-            |width: &usize| textwrap::Options::new(*width).word_splitter(textwrap::WordSplitter::NoHyphenation);
         let wrapped: Vec<_> =
-            row.iter().zip(&widths).map(|((_, text), width)| textwrap::wrap(text, options(width))).collect();
+            row.iter().zip(&widths).map(|((_, text), width)| textwrap::wrap(text, wrapping(*width))).collect();
         for line in 0..wrapped.iter().map(Vec::len).max().unwrap_or(0) {
             let cells = row.iter().zip(&wrapped).zip(&widths).map(|(((tone, _), lines), width)| {
                 let text = terminal(lines.get(line).map_or("", |it| it));

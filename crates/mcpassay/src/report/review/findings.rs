@@ -1,4 +1,4 @@
-//! A review's findings as blocks. Flows that end at one sink in one way are shown once.
+//! A review's findings as blocks. Flows with one cause are shown once.
 
 use mcpassay_checks::review::some;
 use mcpassay_checks::{flow_rule, place_of};
@@ -21,8 +21,15 @@ fn who(flow: &Flow) -> String {
 
 fn flaw(alike: &[&Flow]) -> Option<(Severity, Block)> {
     let (flow, rule) = (alike.first()?, flow_rule(alike.first()?));
-    let also = Some(some(alike[1..].iter().map(|it| who(it)))).filter(|it| !it.is_empty());
-    let notes = also.map(|it| ("also from", it)).into_iter().chain([("fix", rule.remedy.to_owned())]).collect();
+    let also = Some(some(alike.iter().map(|it| who(it)).filter(|it| *it != who(flow)))).filter(|it| !it.is_empty());
+    let sinks = Some(some(alike.iter().filter(|it| it.place != flow.place).map(|it| it.place.to_string())))
+        .filter(|it| !it.is_empty());
+    let notes = also
+        .map(|it| ("also from", it))
+        .into_iter()
+        .chain(sinks.map(|it| ("also reaches", it)))
+        .chain([("fix", rule.remedy.to_owned())])
+        .collect();
     let title = format!("{}: {}", flow.class.label(), flow.sentence());
     Some((
         flow.severity,
@@ -44,7 +51,7 @@ fn other(review: &Review, finding: &Finding) -> (Severity, Block) {
 pub fn serious(review: &Review, detail: Detail) -> Vec<Block> {
     let most = if detail == Detail::All { 100 } else { 5 };
     let flaws = review.source.analysis.flows.iter().filter(|it| it.is_serious_flaw());
-    let flaws = grouped(flaws, |it| (&it.place.file, it.place.line, it.class, &it.message));
+    let flaws = grouped(flaws, |it| (it.cause(), it.class, &it.message));
     let others = review
         .judgement
         .findings

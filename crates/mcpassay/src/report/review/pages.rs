@@ -90,7 +90,13 @@ fn scope(review: &Review) -> Vec<Block> {
         };
         facts.push((
             "Tools",
-            listed + &analysis.tool_gaps.first().map(|gap| format!("; incomplete: {gap}")).unwrap_or_default(),
+            listed
+                + &analysis
+                    .tool_gaps
+                    .first()
+                    .filter(|_| !analysis.tools.is_empty())
+                    .map(|gap| format!("; incomplete: {gap}"))
+                    .unwrap_or_default(),
         ));
     }
     vec![Block::Facts(facts)]

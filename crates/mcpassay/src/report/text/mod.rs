@@ -72,9 +72,7 @@ fn excerpted(view: &View<'_>, block: &Block<'_>, screen: Screen) -> String {
     };
     let clean = |text: &str| shorten(&terminal(text), LONGEST_MESSAGE);
     let footer = |level: Level<'static>, label: String, text: &str| {
-        let options = textwrap::Options::new(screen.width - FOOTER_INDENT)
-            .break_words(false)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = page::wrapping(screen.width - FOOTER_INDENT).break_words(false);
         level.with_name(label).message(
             textwrap::wrap(&clean(text), options).iter().map(|line| terminal(line)).collect::<Vec<_>>().join("\n"),
         )

@@ -9,6 +9,14 @@ use unicode_width::UnicodeWidthStr;
 use crate::output::{Out, Screen};
 use crate::report::escape::{self, shorten};
 
+/// Lines break at spaces alone, so that a path or an address can be copied whole.
+pub fn wrapping(width: usize) -> textwrap::Options<'static> {
+    textwrap::Options::new(width)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
+}
+
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -57,8 +65,7 @@ impl<'o> Page<'o> {
         const LEAST_ROOM: usize = 30;
         let (name, body) = (escape::terminal(label.1), escape::terminal(text.1));
         let room = self.screen.width.saturating_sub(name.width()).max(LEAST_ROOM);
-        let options =
-            textwrap::Options::new(room).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = wrapping(room).break_words(false);
         let mut lead = self.paint(label.0, &name);
         for line in textwrap::wrap(&body, options) {
             self.raw(

@@ -1,5 +1,6 @@
 //! Stand-ins for every outside service, each on a loopback port of its own.
 
+pub mod archives;
 pub mod http;
 pub mod mcp;
 mod services;
@@ -25,6 +26,7 @@ type Fault = Box<dyn Fn(&Request, Reply) -> Reply + Send>;
 pub struct State {
     /// By service and path.
     pub documents: HashMap<(&'static str, String), Value>,
+    pub files: HashMap<(&'static str, String), Vec<u8>>,
     pub entries: Vec<Value>,
     pub advisories: Vec<Value>,
     pub faults: HashMap<&'static str, Fault>,

@@ -8,6 +8,9 @@ use crate::home::items;
 const PAGE: usize = 2;
 
 pub fn answer(state: &State, service: &'static str, request: &Request) -> Reply {
+    if let Some(bytes) = state.files.get(&(service, request.path.clone())) {
+        return Reply { status: 200, body: bytes.clone(), ..Reply::default() };
+    }
     let stored = |path: &str| state.documents.get(&(service, path.to_owned())).cloned();
     let found = match (service, request.path.as_str()) {
         ("registry", "v0.1/servers") => Some(search(state, request)),
