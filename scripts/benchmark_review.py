@@ -57,7 +57,7 @@ def write_bundle(folder: Path) -> None:
     while size < BUNDLE_BYTES:
         parts.append(
             f'var m{count}=W((e,t)=>{{"use strict";class A{{constructor(o){{this.o={{depth:{count},...o}};this.s=[]}}'
-            f"add(k,v){{if(typeof k!=='string')throw new TypeError('bad key {count}: '+k);this.s.push([k,v]);return this}}"
+            f"add(k,v){{if(typeof k!=='string')throw new TypeError('key {count}'+k);this.s.push([k,v]);return this}}"
             "text(){let r='';for(const[k,v]of this.s)r+=`${k}=${encodeURIComponent(v)}&`;return r.slice(0,-1)}}"
             f"function p(x){{switch(x.kind){{case'a':return x.items.map(p).join(',');case'b':return String({count});"
             "default:try{return JSON.stringify(x)}catch(u){return null}}}t.exports={A,p,d:new A({}).add('k',1)}});"
