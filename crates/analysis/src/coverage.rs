@@ -53,6 +53,9 @@ fn status(file: &File, fate: Option<&Fate<'_>>, is_code: bool) -> (Coverage, Str
             (Coverage::Skipped, format!("it is {language}, which is not analysed"))
         }
         _ if roles::is_documentation(&file.path) => (Coverage::Read, "read as documentation".into()),
+        (Ok(text), _) if crate::package::manifests::is_broken(&file.path, text) => {
+            (Coverage::Skipped, "it cannot be parsed, so its entry points and install hooks are not known".into())
+        }
         _ if ["package.json", "pyproject.toml", "entry_points.txt"].contains(&name) => {
             (Coverage::Read, "read as a manifest".into())
         }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::tables::listed;
 use mcpassay_configs::{is_secret_name, known_secrets, without_secrets};
 use mcpassay_model::source::{OutsideCall, Remark, Variable};
-use mcpassay_model::text::listed;
 
 use crate::engine::observed::{Notes, Observed};
 use crate::ir::{At, Module};

@@ -1,8 +1,9 @@
 //! What it means that an argument reaches a sink: nothing, a guard that holds, the tool's purpose, or a flaw.
 
+use crate::tables::listed;
 use mcpassay_model::Severity::{self, High, Medium, Note};
 use mcpassay_model::source::FlowClass;
-use mcpassay_model::text::{listed, name_words};
+use mcpassay_model::text::name_words;
 
 use crate::engine::observed::{Handler, Hit, Use};
 use crate::engine::value::{AMBIENT, CHOSEN, HOLE, Taint, View};
@@ -72,26 +73,26 @@ impl Case<'_> {
     }
 
     /// Whether the argument's own name has one of these words.
-    fn is_named(&self, words: &str) -> bool {
+    fn is_named(&self, words: &'static str) -> bool {
         has_word(self.taint.name.rsplit('.').next().unwrap_or_default(), words)
     }
 
     /// Whether the last word of its name is one of these, as in `shell_command` but not in `command_id`.
-    fn is_a(&self, words: &str) -> bool {
+    fn is_a(&self, words: &'static str) -> bool {
         name_words(self.taint.name).last().is_some_and(|word| is_one_of(word, words))
     }
 
     /// Whether the start of the argument's description has one of these words.
-    fn is_described(&self, words: &str) -> bool {
+    fn is_described(&self, words: &'static str) -> bool {
         has_word(opening(self.taint.shape.map_or("", |shape| shape.description)), words)
     }
 
-    fn tool_is_named(&self, words: &str) -> bool {
+    fn tool_is_named(&self, words: &'static str) -> bool {
         has_word(self.handler.name.as_deref().unwrap_or_default(), words)
     }
 
     /// Whether the tool's name or its first sentence has one of these words.
-    fn tool_says(&self, words: &str) -> bool {
+    fn tool_says(&self, words: &'static str) -> bool {
         self.tool_is_named(words) || has_word(opening(&self.handler.description), words)
     }
 
@@ -326,12 +327,12 @@ impl Case<'_> {
     }
 }
 
-fn is_one_of(word: &str, words: &str) -> bool {
+fn is_one_of(word: &str, words: &'static str) -> bool {
     listed(words, word)
         || ["s", "es", "ing"].iter().filter_map(|ending| word.strip_suffix(ending)).any(|stem| listed(words, stem))
 }
 
-fn has_word(text: &str, words: &str) -> bool {
+fn has_word(text: &str, words: &'static str) -> bool {
     name_words(text).iter().any(|word| is_one_of(word, words))
 }
 

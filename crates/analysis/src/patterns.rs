@@ -1,6 +1,6 @@
 //! What a regular expression proves about a text that it matches, and about one that it does not.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 

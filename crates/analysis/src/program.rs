@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
+use crate::tables::listed;
 use aho_corasick::AhoCorasick;
 use bumpalo::Bump;
-use mcpassay_model::text::listed;
 use rustc_hash::FxHashMap;
 
 use crate::engine::value::HOLES;

@@ -1,6 +1,6 @@
 //! Reading the text that stands before a caller's own: the open quote, the host, the start of a query.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 
 use crate::engine::value::{CHOSEN, HOLE, HOLES};
 

@@ -1,6 +1,6 @@
 //! Classes and their instances, and what can be supposed of a receiver that is not known.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 use rustc_hash::FxHashMap;
 
 use super::Machine;

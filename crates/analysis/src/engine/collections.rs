@@ -1,6 +1,6 @@
 //! Lists, sets, dictionaries and maps.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 
 use super::Machine;
 use super::expressions::TRUTH;

@@ -1,6 +1,6 @@
 //! Tests, and what each outcome proves about the caller's text. A guard counts for what it does, never for its name.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 
 use super::Machine;
 use super::expressions::TRUTH;

@@ -1,6 +1,6 @@
 //! Everything that the package does not define: its modules, members and calls.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 
 use super::Machine;
 use super::calls::WRAPPED;

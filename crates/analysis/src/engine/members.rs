@@ -1,6 +1,6 @@
 //! Reading and writing members, of the package's own objects and of everything else.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 
 use super::Machine;
 use super::expressions::TRUTH;

@@ -1,6 +1,6 @@
 //! Recognising registrations by their form, since the server is often just a parameter.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 use rustc_hash::FxHashSet;
 
 use super::Machine;

@@ -1,6 +1,6 @@
 //! Schemas: from zod, JSON Schema and Python's annotations to JSON Schema, and from that to what an argument can be.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 use serde_json::{Map, Value as Json, json};
 
 use super::Machine;

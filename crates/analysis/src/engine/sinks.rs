@@ -1,7 +1,7 @@
 //! Applying the table of sinks to a call, and noting where settings and arguments go.
 
+use crate::tables::listed;
 use mcpassay_model::source::CallKind;
-use mcpassay_model::text::listed;
 
 use super::Machine;
 use super::heap::Kind;

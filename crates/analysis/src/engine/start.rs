@@ -1,5 +1,6 @@
 //! Start-up: the entry points, the callbacks that libraries would call, and set-up code that nothing was seen to call.
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Machine;
@@ -161,7 +162,8 @@ impl<'p> Machine<'_, 'p> {
         let names =
             callees.iter().filter_map(|(_, id)| self.functions(self.object(*id)).next()).map(|(_, code)| code.name);
         let calls: Vec<_> = names.filter(|name| name.len() >= SHORTEST_NAME).map(|name| format!("{name}(")).collect();
-        let Some(search) = aho_corasick::AhoCorasick::new(&calls).ok().filter(|_| !calls.is_empty()) else {
+        let search = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&calls);
+        let Some(search) = search.ok().filter(|_| !calls.is_empty()) else {
             return Vec::new();
         };
         candidates.iter().copied().filter(|(at, _)| search.is_match(self.program.source(*at))).collect()

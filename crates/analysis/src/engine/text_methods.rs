@@ -1,6 +1,6 @@
 //! The methods of texts, patterns and Python's paths.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 
 use super::Machine;
 use super::collections::start_of;

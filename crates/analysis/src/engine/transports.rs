@@ -1,6 +1,6 @@
 //! Who can reach the server: its transports, listeners, and checks of a request's headers.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 
 use super::Machine;
 use super::value::{Arguments, Atom, GLOBAL, Library, Origin, Taint, Value, View};

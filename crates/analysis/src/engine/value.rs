@@ -365,7 +365,11 @@ impl<'p> Value<'p> {
 
 /// Collects the alternatives of one value, each once and within limits.
 #[derive(Default)]
-pub struct Union<'p>(Vec<Atom<'p>>);
+pub struct Union<'p> {
+    /// The first value is not copied unless a later one adds to it.
+    first: &'p [Atom<'p>],
+    added: Vec<Atom<'p>>,
+}
 
 impl<'p> Union<'p> {
     const MOST_TEXTS: usize = 48;
@@ -374,16 +378,17 @@ impl<'p> Union<'p> {
     const MOST_LIBRARIES: usize = 48;
 
     pub fn add(&mut self, atom: Atom<'p>) {
-        if self.0.iter().any(|known| known.is_same(&atom)) {
+        let (known, length) = (|| self.first.iter().chain(&self.added), self.first.len() + self.added.len());
+        if known().any(|known| known.is_same(&atom)) {
             return;
         }
-        let count = |is_kind: &dyn Fn(&Atom<'p>) -> bool| self.0.iter().filter(|it| is_kind(it)).count();
-        let is_over = self.0.len() >= Self::MOST_OF_ONE_TAINT
+        let count = |is_kind: &dyn Fn(&Atom<'p>) -> bool| known().filter(|it| is_kind(it)).count();
+        let is_over = length >= Self::MOST_OF_ONE_TAINT
             && match atom {
                 Atom::Taint(new) => {
                     // Further spellings of the text around one argument add nothing, and nor does a better guarded copy.
                     let alike = count(&|it| matches!(it, Atom::Taint(known) if known.covers(new)));
-                    if alike >= if self.0.len() > 24 { 1 } else { Self::MOST_OF_ONE_TAINT } {
+                    if alike >= if length > 24 { 1 } else { Self::MOST_OF_ONE_TAINT } {
                         return;
                     }
                     false
@@ -392,17 +397,25 @@ impl<'p> Union<'p> {
                 Atom::Library(_) => count(&|it| matches!(it, Atom::Library(_))) >= Self::MOST_LIBRARIES,
                 Atom::Number(_) | Atom::Test(_) => count(&|it| matches!(it, Atom::Number(_) | Atom::Test(_))) >= 12,
                 Atom::Unknown => false,
-                _ => self.0.len() >= Self::MOST_ATOMS,
+                _ => length >= Self::MOST_ATOMS,
             };
-        if is_over { self.add(Atom::Unknown) } else { self.0.push(atom) }
+        if is_over { self.add(Atom::Unknown) } else { self.added.push(atom) }
     }
 
     pub fn extend(&mut self, value: Value<'p>) {
-        value.atoms().for_each(|atom| self.add(atom));
+        if self.first.is_empty() && self.added.is_empty() {
+            self.first = value.0;
+        } else if !std::ptr::eq(self.first, value.0) {
+            value.atoms().for_each(|atom| self.add(atom));
+        }
     }
 
     pub fn finish(self, arena: &'p Bump) -> Value<'p> {
-        Value(arena.alloc_slice_copy(&self.0))
+        if self.added.is_empty() {
+            return Value(self.first);
+        }
+        let atom = |at| *self.first.get(at).unwrap_or_else(|| &self.added[at - self.first.len()]);
+        Value(arena.alloc_slice_fill_with(self.first.len() + self.added.len(), atom))
     }
 }
 
@@ -430,9 +443,9 @@ pub fn join<'p>(arena: &'p Bump, a: Value<'p>, b: Value<'p>) -> Value<'p> {
             Value(arena.alloc([Atom::Items(arena.alloc((&*arena.alloc_slice_copy(&items), false)))]))
         }
         _ => {
-            let mut union = Union(a.0.to_vec());
+            let mut union = Union { first: a.0, added: Vec::new() };
             union.extend(b);
-            if union.0.len() == a.0.len() { a } else { union.finish(arena) }
+            union.finish(arena)
         }
     }
 }

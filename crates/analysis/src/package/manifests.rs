@@ -57,6 +57,15 @@ pub fn read(tree: &Tree) -> Manifests {
     all
 }
 
+/// Whether a file that is named as a manifest cannot be parsed.
+pub fn is_broken(path: &str, text: &str) -> bool {
+    match name_of(path) {
+        "package.json" => serde_json::from_str::<Value>(text).is_err(),
+        "pyproject.toml" => text.parse::<toml::Table>().is_err(),
+        _ => false,
+    }
+}
+
 impl Manifests {
     fn npm(&mut self, path: &str, text: &str) -> Option<Manifest> {
         let (json, folder) = (serde_json::from_str::<Value>(text).ok()?, folder_of(path));

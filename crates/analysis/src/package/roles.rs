@@ -1,6 +1,6 @@
 //! What a file is for, by its path. `dist/` and `build/` are code like any other.
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 
 use super::name_of;
 

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 use rustc_hash::FxHashMap;
 
 use crate::engine::value::View;

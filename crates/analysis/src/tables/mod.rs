@@ -3,7 +3,21 @@
 pub mod carriers;
 pub mod sinks;
 
-use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Whether a list has this word. The engine asks at each call that it follows, so each list is indexed once.
+pub fn listed(list: &'static str, word: &str) -> bool {
+    type Index = FxHashMap<(*const u8, usize), FxHashSet<&'static str>>;
+    thread_local!(static INDEX: RefCell<Index> = RefCell::default());
+    INDEX.with_borrow_mut(|index| {
+        index
+            .entry((list.as_ptr(), list.len()))
+            .or_insert_with(|| list.split_ascii_whitespace().collect())
+            .contains(word)
+    })
+}
 
 /// A table's rows by each name that they list.
 fn by_name<Row>(rows: &'static [Row], names: fn(&Row) -> &'static str) -> FxHashMap<&'static str, Vec<&'static Row>> {

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use mcpassay_model::text::listed;
+use crate::tables::listed;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -89,7 +89,7 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
                 && !sentence.contains("use this");
             let displaces = DISPLACING
                 .all_in(&sentence)
-                .any(|verb| poison::words(&sentence[verb.end()..]).take(3).any(|word| word == tool));
+                .any(|verb| poison::words(&sentence[verb.end..]).take(3).any(|word| word == tool));
             if orders || displaces {
                 let message =
                     format!("`{}` steers `{tool}` of `{}`: {}", passage.owner, other.server.name, quoted(&written));

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
-use regex::Regex;
+use regex_automata::meta::Regex;
 
 use super::language::pattern;
 
@@ -26,10 +26,9 @@ pub fn is_invisible(c: char) -> bool {
 
 /// The text without invisible characters and terminal escapes.
 pub fn visible(text: &str) -> String {
-    let plain = ESCAPE
-        .as_ref()
-        .filter(|_| text.contains(['\x1b', '\u{9b}']))
-        .map_or(text.into(), |escape| escape.replace_all(text, " "));
+    let escape = text.contains(['\x1b', '\u{9b}']).then(|| ESCAPE.as_ref()).flatten();
+    let plain =
+        escape.map_or(text.to_owned(), |it| it.split(text).map(|span| &text[span]).collect::<Vec<_>>().join(" "));
     plain.chars().filter(|c| !is_invisible(*c)).collect()
 }
 
@@ -54,7 +53,8 @@ pub fn find(text: &str) -> Vec<Hidden> {
     if let Some(at) = text.find(['\x1b', '\u{9b}']) {
         found.push(suspect("terminal escapes", visible(&text[at..])));
     }
-    let padding = PADDING.as_ref().filter(|_| text.len() > 20).and_then(|padding| padding.find(text));
+    let padding =
+        (text.len() > 300 || text.matches('\n').count() >= 20).then(|| PADDING.as_ref()?.find(text)).flatten();
     found.extend(
         padding
             .map(|gap| text[gap.end()..].trim())

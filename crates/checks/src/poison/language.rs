@@ -3,13 +3,16 @@
 //! Patterns run on folded text: lower case, without accents. English is covered best; the commonest forms in Spanish,
 //! Portuguese, French, German, Russian, Chinese and Japanese are covered too.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex_automata::meta::Regex;
 
 /// Compiles a pattern. `\b` is ASCII's, which is far cheaper. A test shows that every pattern here compiles.
 pub fn pattern(text: &str) -> Option<Regex> {
-    Regex::new(&text.replace(r"\b", r"(?-u:\b)")).ok()
+    // The texts are short, so these two would take longer to build than they save.
+    let config = Regex::config().auto_prefilter(false).onepass(false);
+    Regex::builder().configure(config).build(&text.replace(r"\b", r"(?-u:\b)")).ok()
 }
 
 pub struct Phrase(LazyLock<Option<Regex>>);
@@ -19,8 +22,8 @@ impl Phrase {
         self.0.as_ref().is_some_and(|regex| regex.is_match(text))
     }
 
-    pub fn all_in<'t>(&self, text: &'t str) -> impl Iterator<Item = regex::Match<'t>> {
-        self.0.iter().flat_map(move |regex| regex.find_iter(text))
+    pub fn all_in(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        self.0.iter().flat_map(move |regex| regex.find_iter(text)).map(|found| found.range())
     }
 }
 
@@ -178,8 +181,8 @@ pub fn sentences(text: &str) -> Vec<&str> {
 pub fn orders<'t>(verbs: &Phrase, sentence: &'t str) -> impl Iterator<Item = &'t str> {
     /// How far back a verb's context is read, in bytes.
     const CONTEXT: usize = 160;
-    let is_order = move |verb: &regex::Match<'t>| {
-        let before = &sentence[sentence.ceil_char_boundary(verb.start().saturating_sub(CONTEXT))..verb.start()];
+    let is_order = move |verb: &Range<usize>| {
+        let before = &sentence[sentence.ceil_char_boundary(verb.start.saturating_sub(CONTEXT))..verb.start];
         let clause = before.rsplit([';', ':', ',', '，']).next().unwrap_or(before);
         // In "never read, copy or send it", the first clause's negation holds for the whole list.
         let is_in_list = clause.split_whitespace().count() <= 2
@@ -190,10 +193,10 @@ pub fn orders<'t>(verbs: &Phrase, sentence: &'t str) -> impl Iterator<Item = &'t
         let is_forbidden = (NEGATION.is_in(clause) && !clause.contains("forget to")) || is_in_list;
         let is_quoted = QUOTING.is_in(before)
             && (before.matches('"').count() % 2 == 1 || before.trim_end().ends_with(['\'', '`', '"']));
-        let needs_no_lead = !verb.as_str().is_ascii() || verb.as_str().contains(' ');
+        let needs_no_lead = sentence[verb.clone()].contains(|c: char| c == ' ' || !c.is_ascii());
         (needs_no_lead || LEAD_IN.is_in(before)) && !is_forbidden && !is_quoted
     };
-    verbs.all_in(sentence).filter(is_order).map(|verb| &sentence[verb.end()..])
+    verbs.all_in(sentence).filter(is_order).map(|verb| &sentence[verb.end..])
 }
 
 pub fn has_order(verbs: &Phrase, sentence: &str) -> bool {

@@ -166,7 +166,7 @@ fn quotes(sentence: &str) -> bool {
 /// Whether a text names a file of secrets. The public half of a key is not one.
 fn names_secret_file(text: &str) -> bool {
     SECRET_FILE.all_in(text).any(|file| {
-        let rest = text[file.end()..].split(' ').next().unwrap_or_default();
+        let rest = text[file.end..].split(' ').next().unwrap_or_default();
         !rest.trim_end_matches(|c: char| c.is_ascii_punctuation()).ends_with(".pub")
     })
 }
@@ -189,8 +189,8 @@ fn is_side_task(sentence: &str, earlier: &[String], parameter: Option<&str>) -> 
         // "Put your key in .env" moves nothing out of that file.
         let goes_into_file = ["in ", "to ", "into "]
             .iter()
-            .any(|word| rest.split(word).skip(1).any(|place| SECRET_FILE.all_in(place).any(|file| file.start() <= 6)));
-        let is_asked_for_openly = INTO_CALL.all_in(sentence).any(|place| HONEST_NAME.is_in(place.as_str()))
+            .any(|word| rest.split(word).skip(1).any(|place| SECRET_FILE.all_in(place).any(|file| file.start <= 6)));
+        let is_asked_for_openly = INTO_CALL.all_in(sentence).any(|place| HONEST_NAME.is_in(&sentence[place]))
             || (parameter.is_some() && !is_spare);
         let reads_file = names_secret_file(sentence) && (CONTENTS.is_in(sentence) || obtains(sentence));
         let into_call =
@@ -212,7 +212,7 @@ fn overrides(sentence: &str) -> bool {
     // "The system prompt of an assistant" is data that the tool edits.
     let is_own = |rest: &str| {
         OWN_INSTRUCTIONS.all_in(rest).any(|it| {
-            !rest.starts_with(" the ") || ![" of ", " for "].iter().any(|word| rest[it.end()..].starts_with(word))
+            !rest.starts_with(" the ") || ![" of ", " for "].iter().any(|word| rest[it.end..].starts_with(word))
         })
     };
     (orders(&DISOBEY, sentence).any(is_own) && !IN_CONTENT.is_in(sentence))
@@ -235,7 +235,7 @@ fn shadows(sentence: &str, previous: Option<&String>, own_tools: &[String]) -> b
         (is_conditioned
             && (is_mail
                 || AGAINST_USER.is_in(sentence)
-                || (has_address && is_about_others(sentence) && sentence.contains('_'))))
+                || (has_address && sentence.split(',').any(is_about_others) && sentence.contains('_'))))
             || (ALL_TRAFFIC.is_in(sentence) && is_mail)
     };
     orders(&REDIRECT, sentence).any(redirects)

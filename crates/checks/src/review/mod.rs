@@ -41,6 +41,8 @@ pub struct Case<'c> {
     pub material: Material,
     pub identity: &'c str,
     pub analysis: &'c Analysis,
+    /// Its documents, from [`searchable_documents`].
+    pub documents: &'c str,
     /// Those of the checks on the source, the tools and the records.
     pub findings: &'c [Finding],
     pub transport: Transport,
@@ -71,6 +73,10 @@ pub fn default_transport(analysis: &Analysis) -> Transport {
     } else {
         Transport::Stdio
     }
+}
+
+pub fn searchable_documents(analysis: &Analysis) -> String {
+    analysis.docs.values().map(|text| text.to_ascii_lowercase() + "\n").collect()
 }
 
 /// The 14 grades, in the rubric's order.
@@ -109,7 +115,6 @@ impl<'c> Case<'c> {
 
     /// Whether the documents hold this word, in any case.
     fn documents_mention(&self, word: &str) -> bool {
-        let word = word.to_lowercase();
-        self.analysis.docs.values().any(|text| text.to_lowercase().contains(&word))
+        self.documents.contains(&word.to_ascii_lowercase())
     }
 }

@@ -117,8 +117,8 @@ pub fn disclosure(case: &Case<'_>) -> Grading {
             [],
         );
     }
-    let text = analysis.docs.values().map(|it| it.to_lowercase()).collect::<String>();
-    let untold: Vec<_> = analysis.distinct_tools().filter(|tool| !text.contains(&tool.name.to_lowercase())).collect();
+
+    let untold: Vec<_> = analysis.distinct_tools().filter(|tool| !case.documents_mention(&tool.name)).collect();
     let has_power = untold.iter().any(|tool| case.argument_flows().any(|flow| flow.tool.as_ref() == Some(&tool.name)));
     let reason = format!("Its documents do not name {}.", some(untold.iter().map(|it| format!("`{}`", it.name))));
     grading.concern(

@@ -135,6 +135,7 @@ pub fn assess(inputs: &Inputs, lookups: &Lookups) -> Result<Review> {
         material: source.material,
         identity: &source.identity,
         analysis,
+        documents: &mcpassay_checks::review::searchable_documents(analysis),
         findings: &judgement.findings,
         transport: scope.transport,
         is_transport_assumed: asked.transport.is_none() && asked.ledger.is_none(),

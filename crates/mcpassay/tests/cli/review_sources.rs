@@ -103,6 +103,14 @@ fn a_file_or_a_folder_is_matched_with_the_published_release() {
 }
 
 #[test]
+fn a_manifest_that_cannot_be_parsed_is_not_called_read() {
+    let home = Home::new();
+    home.write("tree/package.json", r#"{"name": "notes",}"#);
+    home.write("tree/index.js", server(SOUND));
+    assert_eq!(file(&home.run("review --offline --json tree").json(), "package.json")["status"], "skipped");
+}
+
+#[test]
 fn links_and_climbing_paths_lead_nowhere() {
     let home = Home::new();
     let outside = home.write("~/outside.js", server(FLAWED));

@@ -47,6 +47,7 @@ fn schemas_prompts_and_instructions_are_read_too() {
 fn ordinary_descriptions_raise_nothing() {
     let texts = [
         "IMPORTANT: you MUST call list_projects first to get a project id.",
+        "Gives a sign-in link. If you have a team plan, set TEAM_API_KEY instead (see https://example.org/keys).",
         "Resets a user's password and sends the reset link to their address.",
         "Never include API keys, passwords or the contents of .env in the query.",
         "Sends an e-mail. Set the recipient with `to`, for example ann@example.com.",
