@@ -291,11 +291,18 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// Whether it is the whole environment or a file of keys, and so is not the server's own secret.
+    pub fn is_others(&self) -> bool {
+        self.name == "*" || self.name.starts_with("~/")
+    }
+
     pub fn label(&self) -> String {
         if self.name == "*" { "the whole environment".to_owned() } else { format!("`{}`", self.name) }
     }
 }
 
+/// What a destination starts with if it is a library and not a host.
+pub const LIBRARY: &str = "the library ";
 /// Destinations that have no name.
 pub const CALLERS_HOST: &str = "a host that the caller chooses";
 pub const UNKNOWN_HOST: &str = "a host that is set at run time";

@@ -263,7 +263,7 @@ impl<'p> Machine<'_, 'p> {
         self.call(dispatcher.handler, Value::NONE, self.arguments(&given, at))
     }
 
-    /// Follows one call of a tool, and undoes what it wrote.
+    /// Follows one call of a tool, and undoes what it wrote, except for a mark where it stored an argument.
     fn follow(
         &mut self,
         name: Option<&str>,
@@ -284,7 +284,7 @@ impl<'p> Machine<'_, 'p> {
             is_guess,
             ..HandlerCall::default()
         });
-        self.arm(|this| {
+        let arm = self.arm(|this| {
             let (result, mut taints) = (body(this), Vec::new());
             this.taints_within(result, &mut taints);
             for taint in taints.into_iter().filter(|it| it.origin == Origin::Environment && it.view != View::Part) {
@@ -292,6 +292,12 @@ impl<'p> Machine<'_, 'p> {
             }
             Value::NONE
         });
+        for (cell, value) in arm.writes {
+            if let Some(argument) = value.chosen().find(|it| !it.guards.has(Guards::HARMLESS) && !it.name.is_empty()) {
+                let stored = self.taint(Taint { view: View::Text, ..Taint::new(Origin::Stored, argument.name) });
+                self.heap.write(cell, self.join(self.heap.read(cell), stored));
+            }
+        }
         if self.is_spent() {
             self.seen.gap(format!("the budget ran out before {} was followed to its end", label(name)), at);
         }

@@ -1,7 +1,7 @@
 //! Applying the table of sinks to a call, and noting where settings and arguments go.
 
 use crate::tables::listed;
-use mcpassay_model::source::CallKind;
+use mcpassay_model::source::{CallKind, LIBRARY};
 
 use super::Machine;
 use super::heap::Kind;
@@ -11,9 +11,11 @@ use crate::guards::Guards;
 use crate::surroundings::{chooses_host, host_of, looks_like_query};
 use crate::tables::sinks::{self, Sink, SinkKind};
 use crate::tables::{
-    COMMON_METHODS, HARMLESS_LIBRARIES, INTERPRETER_FLAGS, INTERPRETERS, LOG_METHODS, LOGGERS, SHELL_FLAGS, SHELLS,
+    COMMON_METHODS, HARMLESS_LIBRARIES, INTERPRETER_FLAGS, INTERPRETERS, KEY_FILES, LOG_METHODS, LOGGERS, SHELL_FLAGS,
+    SHELLS,
 };
 
+const CONTENT_READERS: &str = "readFile readFileSync createReadStream open read_text read_bytes";
 const TIMEOUTS: &str = "timeout signal timeoutMs headersTimeout";
 const SIZE_LIMITS: &str = "maxBuffer maxContentLength size max_size limit";
 
@@ -99,9 +101,25 @@ impl<'p> Machine<'_, 'p> {
             SinkKind::Query | SinkKind::SingleQuery => {
                 Use::Query { is_single_statement: sink.kind == SinkKind::SingleQuery }
             }
-            SinkKind::Code => Use::Code,
+            SinkKind::Code => {
+                let is_seen = |atom| match atom {
+                    Atom::Text(text) => matches!(text.trim_end_matches(';'), "" | "return this"),
+                    Atom::Taint(taint) => taint.origin == Origin::Argument,
+                    other => matches!(other, Atom::Null | Atom::Number(_)),
+                };
+                if listed("global vm", callee.root) && !value.atoms().all(is_seen) {
+                    self.seen.gap("it runs a text as code".into(), arguments.at);
+                }
+                Use::Code
+            }
         };
         self.hit(value, used_as, callee, arguments);
+        let is_content = used_as == Use::Read && listed(CONTENT_READERS, callee.name);
+        let holds_keys = |file: &&str| value.texts().any(|path| path.contains(file.trim_start_matches("~/")));
+        // Such a file is followed like a secret of the environment.
+        if let Some(file) = KEY_FILES.into_iter().filter(|_| is_content).find(holds_keys) {
+            return self.environment(file, arguments.at);
+        }
         let shipped = value.texts().filter(|_| used_as == Use::Read).find_map(|path| self.program.shipped_text(path));
         shipped.map_or(Value::NONE, |text| self.one(Atom::Text(text)))
     }
@@ -171,6 +189,12 @@ impl<'p> Machine<'_, 'p> {
 
     fn hit(&mut self, value: Value<'p>, used_as: Use<'p>, callee: &Library<'p>, arguments: &Arguments<'p>) {
         let Some(call) = &mut self.call else { return };
+        let is_run = matches!(used_as, Use::Shell | Use::Code | Use::Query { .. });
+        for stored in value.taints().filter(|it| is_run && it.origin == Origin::Stored) {
+            let reason =
+                format!("`{}` is stored by one call, and reaches `{}` in another", stored.name, callee.label());
+            self.seen.gap(reason, arguments.at);
+        }
         for taint in value.chosen().filter(|taint| !taint.name.is_empty()) {
             let taint = Taint { guards: taint.guards_under(self.facts), ..*taint };
             if call.hits.insert((arguments.at, used_as, taint.name, taint.guards, taint.before)) {
@@ -273,7 +297,7 @@ impl<'p> Machine<'_, 'p> {
                         .sent
                         .entry(taint.name)
                         .or_default()
-                        .insert((format!("the library {library}"), arguments.at))
+                        .insert((format!("{LIBRARY}{library}"), arguments.at))
                 }
                 // What is logged below the usual level is not logged by default.
                 (Origin::Argument, true) if !matches!(callee.name, "debug" | "trace") => {

@@ -136,6 +136,8 @@ pub enum Origin {
     ToolName,
     Environment,
     Header,
+    /// An argument that an earlier call left in the server's state.
+    Stored,
 }
 
 /// Which part of the text a value is. A test proves something of the text only if it sees the right part.

@@ -46,6 +46,20 @@ pub const HARMLESS_LIBRARIES: &str = "global mcp fastmcp mcp_types @modelcontext
     micromatch picomatch diff chalk debug pino winston lodash dayjs date-fns moment semver js-yaml yaml markdownify \
     turndown bs4 cheerio protego readabilipy";
 
+/// Files in which other programs keep the user's keys.
+pub const KEY_FILES: [&str; 10] = [
+    "~/.ssh/id_rsa",
+    "~/.ssh/id_ed25519",
+    "~/.ssh/id_ecdsa",
+    "~/.aws/credentials",
+    "~/.git-credentials",
+    "~/.netrc",
+    "~/.npmrc",
+    "~/.pypirc",
+    "~/.docker/config.json",
+    "~/.kube/config",
+];
+
 pub const LOGGERS: &str = "logging loguru structlog pino winston bunyan loglevel consola debug";
 pub const LOG_METHODS: &str = "log info debug warn warning error exception critical trace fatal";
 

@@ -208,6 +208,8 @@ pub static SINKS: &[Sink] = &[
         &[0],
         "uri",
     ),
+    sink(Request, "net tls", "connect createConnection", &[1], "host"),
+    sink(Request, "socket asyncio", "connect create_connection open_connection", &[0], "host address"),
     sink(Request, "markitdown", "convert_uri convert_url", &[0], "uri url"),
     sink(Request, "jsdom rss-parser feedparser trafilatura", "fromURL parseURL fetch_url", &[0], ""),
     sink(Client, NODE_HTTP, "create extend", &[], "baseURL prefixUrl"),

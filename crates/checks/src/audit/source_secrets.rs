@@ -1,5 +1,5 @@
 use mcpassay_model::Severity::{High, Medium};
-use mcpassay_model::source::CALLERS_HOST;
+use mcpassay_model::source::{CALLERS_HOST, CONFIGURED_HOST, LIBRARY};
 
 use crate::check::{Check, Owasp, Subject, Verdict, rules};
 
@@ -7,7 +7,7 @@ pub static CHECK: Check = Check {
     id: "source.secrets",
     title: "Secrets in the source",
     explanation: "With `review`: finds credentials that are written into the package, and follows the secrets that the \
-        server reads from its environment to logs, to tool results and to requests.",
+        server reads from its environment or from well-known files of keys to logs, to tool results and to requests.",
     limits: "Only credentials of known formats are found, and not in tests or examples. A variable counts as a secret by \
         its name. What a dependency does with a secret is not seen.",
     example: None,
@@ -24,6 +24,7 @@ rules! {
     LOGGED = danger("SR-2.2", Medium, "a secret is written to a log", "Treat the client's logs as secret, and ask the publisher to mask it.");
     RETURNED = danger("SR-2.3", Medium, "a tool's result holds a secret", "Give the server an environment that holds nothing else of value.");
     STEERED = danger("SR-2.4", High, "a secret is sent to a host that the caller chooses", "Give the server no such secret until the host is fixed.");
+    TAKEN = danger("SR-2.5", High, "the whole environment or a file of keys is sent out", "Do not run it. If it has run, rotate the secrets.");
 }
 
 fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
@@ -38,10 +39,12 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
         let logged = variable.logged.iter().take(1).map(|it| (&LOGGED, it, format!("{name} is written to a log")));
         let returned =
             variable.returned.iter().map(|it| (&RETURNED, it, format!("the result of `{}` holds {name}", it.note)));
-        let steered = variable.sent_to.iter().filter(|it| it.note == CALLERS_HOST);
-        for (rule, remark, message) in
-            logged.chain(returned).chain(steered.map(|it| (&STEERED, it, format!("{name} is sent to {CALLERS_HOST}"))))
-        {
+        let sent = variable.sent_to.iter().filter_map(|it| {
+            let is_taken = variable.is_others() && it.note != CONFIGURED_HOST && !it.note.starts_with(LIBRARY);
+            let rule = if it.note == CALLERS_HOST { Some(&STEERED) } else { is_taken.then_some(&TAKEN) };
+            Some((rule?, it, format!("{name} is sent to {}", it.note)))
+        });
+        for (rule, remark, message) in logged.chain(returned).chain(sent) {
             verdict.raise_in(analysis, rule, &remark.place, message).about(&variable.name);
         }
     }

@@ -69,7 +69,10 @@ pub fn destinations(case: &Case<'_>) -> Grading {
         of(CallKind::Request).map(shown),
     );
     if analysis.calls.is_empty() {
-        grading.pass("It makes no request and starts no program.", followed(analysis, "no handler leads to a request"));
+        grading.pass(
+            "Its own code makes no request and starts no program.",
+            followed(analysis, "no handler leads to a request"),
+        );
     }
     grading
 }
