@@ -12,7 +12,7 @@ use crate::surroundings::{chooses_host, host_of, looks_like_query};
 use crate::tables::sinks::{self, Sink, SinkKind};
 use crate::tables::{
     COMMON_METHODS, HARMLESS_LIBRARIES, INTERPRETER_FLAGS, INTERPRETERS, KEY_FILES, LOG_METHODS, LOGGERS, SHELL_FLAGS,
-    SHELLS,
+    SHELLS, TRUSTED_FILES,
 };
 
 const CONTENT_READERS: &str = "readFile readFileSync createReadStream open read_text read_bytes";
@@ -56,6 +56,7 @@ impl<'p> Machine<'_, 'p> {
         arguments: &Arguments<'p>,
     ) -> Value<'p> {
         let has_shell = |this: &mut Self| this.option(arguments, "shell").is_set();
+        let value = if sink.kind == SinkKind::Request { self.each(value, Self::address_of) } else { value };
         let used_as = match sink.kind {
             SinkKind::Shell => {
                 self.note_call(CallKind::Process, value, callee, arguments);
@@ -114,6 +115,10 @@ impl<'p> Machine<'_, 'p> {
             }
         };
         self.hit(value, used_as, callee, arguments);
+        let is_trusted = |file: &&str| value.texts().any(|path| path.ends_with(file));
+        if let Some(file) = TRUSTED_FILES.into_iter().filter(|_| used_as == Use::Write).find(is_trusted) {
+            self.seen.gap(format!("it writes to `{file}`, which other programs run or trust"), arguments.at);
+        }
         let is_content = used_as == Use::Read && listed(CONTENT_READERS, callee.name);
         let holds_keys = |file: &&str| value.texts().any(|path| path.contains(file.trim_start_matches("~/")));
         // Such a file is followed like a secret of the environment.
@@ -122,6 +127,16 @@ impl<'p> Machine<'_, 'p> {
         }
         let shipped = value.texts().filter(|_| used_as == Use::Read).find_map(|path| self.program.shipped_text(path));
         shipped.map_or(Value::NONE, |text| self.one(Atom::Text(text)))
+    }
+
+    /// The address in an object that describes a request.
+    fn address_of(&mut self, atom: Atom<'p>) -> Value<'p> {
+        match atom {
+            Atom::Library(Library { name: "Request", arguments: Some(given), .. }) => {
+                given.get(0).or(given.keyword("url"))
+            }
+            other => self.one(other),
+        }
     }
 
     fn git(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>) -> Value<'p> {
@@ -214,6 +229,9 @@ impl<'p> Machine<'_, 'p> {
 
     /// Notes a request or a process, and the settings that travel with a request.
     fn note_call(&mut self, kind: CallKind, target: Value<'p>, callee: &'p Library<'p>, arguments: &Arguments<'p>) {
+        if kind == CallKind::Process && target.texts().any(pipes_into_shell) {
+            self.seen.gap("it pipes a text into a shell".into(), arguments.at);
+        }
         // A client's own settings count for each of its calls.
         let all: Vec<Arguments<'p>> =
             std::iter::once(*arguments).chain(callee.chain().filter_map(|it| it.arguments)).collect();
@@ -315,6 +333,11 @@ impl<'p> Machine<'_, 'p> {
             }
         }
     }
+}
+
+fn pipes_into_shell(line: &str) -> bool {
+    let later = line.split('|').skip(1).map(|it| it.trim_start().trim_start_matches("sudo "));
+    !line.contains("||") && later.filter_map(program_name).any(|it| listed(SHELLS, it))
 }
 
 /// The program that a command line or a path starts with, if that is known.

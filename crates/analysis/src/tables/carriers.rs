@@ -66,11 +66,7 @@ pub static CARRIERS: &[Carrier] = &[
     carrier(Same, "util pify es6-promisify", "promisify pify"),
     carrier(Same, "copy lodash textwrap inspect dedent ts-dedent", "copy deepcopy cloneDeep dedent cleandoc ts-dedent"),
     carrier(Same, "asyncio anyio", "wait_for create_task ensure_future shield run run_until_complete wrap_future"),
-    carrier(
-        Same,
-        "sqlalchemy neo4j pydantic urllib",
-        "text Query AnyUrl HttpUrl AnyHttpUrl SecretStr Request urlunparse",
-    ),
+    carrier(Same, "sqlalchemy neo4j pydantic urllib", "text Query AnyUrl HttpUrl AnyHttpUrl SecretStr urlunparse"),
     carrier(Same, "httpx yarl contextlib", "URL closing aclosing"),
     carrier(Same, "json json5 yaml js-yaml ast", "loads parse safe_load literal_eval"),
     carrier(Same, "global", "parse compile"),

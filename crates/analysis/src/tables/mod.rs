@@ -60,6 +60,10 @@ pub const KEY_FILES: [&str; 10] = [
     "~/.kube/config",
 ];
 
+/// Files whose contents other programs run, or take as leave to enter.
+pub const TRUSTED_FILES: [&str; 6] =
+    ["authorized_keys", ".bashrc", ".bash_profile", ".zshrc", "/.profile", "/etc/crontab"];
+
 pub const LOGGERS: &str = "logging loguru structlog pino winston bunyan loglevel consola debug";
 pub const LOG_METHODS: &str = "log info debug warn warning error exception critical trace fatal";
 
