@@ -5,11 +5,14 @@ Usage: benchmark_online.py MCPASSAY. Run it in a network namespace that has only
 """
 
 import asyncio
+import hashlib
+import io
 import json
 import os
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import threading
 import time
@@ -18,6 +21,20 @@ from urllib.parse import unquote
 
 SERVERS, DEPENDENCIES, FAN_OUT, VERSIONS, LATENCY = 30, 100, 3, 10, 0.05
 PORTS = {name: 8701 + at for at, name in enumerate(["NPM", "OSV", "GITHUB", "REGISTRY", "DOWNLOADS"])}
+
+
+def archive() -> bytes:
+    """The code of every server: one tool."""
+    code = b'const {McpServer} = require("@modelcontextprotocol/sdk"); new McpServer().tool("a", "Adds.", () => 1);'
+    packed, entry = io.BytesIO(), tarfile.TarInfo("package/index.js")
+    entry.size = len(code)
+    with tarfile.open(fileobj=packed, mode="w:gz") as tar:
+        tar.addfile(entry, io.BytesIO(code))
+    return packed.getvalue()
+
+
+ARCHIVE = archive()
+SHASUM = hashlib.sha1(ARCHIVE).hexdigest()
 
 
 def package(name: str) -> object:
@@ -30,7 +47,7 @@ def package(name: str) -> object:
         "repository": f"github:acme/{server}",
         "mcpName": f"io.github.acme/{server}",
         "dependencies": {f"{server}-{child}": "^1.0.0" for child in children},
-        "dist": {"tarball": f"http://127.0.0.1:{PORTS['NPM']}/{name}.tgz", "shasum": "0" * 40, "signatures": [{}]},
+        "dist": {"tarball": f"http://127.0.0.1:{PORTS['NPM']}/{name}.tgz", "shasum": SHASUM, "signatures": [{}]},
     }
     versions = {f"1.{minor}.0": manifest | {"version": f"1.{minor}.0"} for minor in range(VERSIONS)}
     return {
@@ -45,7 +62,7 @@ def answer(service: str, path: str, body: bytes) -> object:
     parts = unquote(path).split("?")[0].split("/")
     match service:
         case "NPM":
-            return package(parts[1])
+            return ARCHIVE if path.endswith(".tgz") else package(parts[1])
         case "OSV" if body:
             names = [query["package"]["name"] for query in json.loads(body)["queries"]]
             return {
@@ -78,7 +95,8 @@ async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -
         while True:
             head = (await reader.readuntil(b"\r\n\r\n")).decode()
             length = head.lower().partition("content-length: ")[2].partition("\r")[0]
-            body = json.dumps(answer(service, head.split(" ")[1], await reader.readexactly(int(length or 0)))).encode()
+            reply = answer(service, head.split(" ")[1], await reader.readexactly(int(length or 0)))
+            body = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
             await asyncio.sleep(LATENCY)
             writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncache-control: max-age=300\r\n")
             writer.write(b"content-length: %d\r\n\r\n%s" % (len(body), body))

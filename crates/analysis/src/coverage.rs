@@ -151,6 +151,9 @@ fn lost_code(seen: &Observed<'_>, program: &Program<'_>, places: &Places<'_>) ->
     let missing = seen.missing_modules.iter().filter(|(name, _)| !name.contains("version") && !name.ends_with(".node"));
     files
         .chain(
+            program.foreign_commands().map(|file| whole(file, "the package starts this file, which is not analysed")),
+        )
+        .chain(
             missing.map(|(name, at)| places.remark(&format!("it imports `{name}`, which is not in the package"), *at)),
         )
         .collect()

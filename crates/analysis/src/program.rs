@@ -100,6 +100,14 @@ impl<'p> Program<'p> {
         }
     }
 
+    /// The commands of the manifests that are in no language that is read.
+    pub fn foreign_commands(&self) -> impl Iterator<Item = u32> {
+        let is_foreign = |file: &u32| self.language_of(*file).is_none() && !self.path(*file).ends_with(".json");
+        (0..self.tree.files.len() as u32)
+            .filter(is_foreign)
+            .filter(|file| self.manifests.scripts.iter().any(|it| it == self.path(*file)))
+    }
+
     pub fn path(&self, file: u32) -> &'p str {
         self.tree.files.get(file as usize).map_or("", |file| &file.path)
     }

@@ -161,7 +161,14 @@ impl Grading {
     pub fn finish(mut self, criterion: &Criterion) -> Graded {
         let rank = |it: &Observation| {
             let order = [Status::Fail, Status::Unknown, Status::Concern, Status::Pass, Status::NotApplicable];
-            (order.iter().position(|status| *status == it.status), std::cmp::Reverse(it.severity))
+            // An unknown has no severity, so it would lift the cap that this concern sets.
+            let caps = !criterion.is_core && it.status == Status::Concern && it.severity == Gravity::Medium;
+            (
+                it.status != Status::Fail,
+                !caps,
+                order.iter().position(|status| *status == it.status),
+                std::cmp::Reverse(it.severity),
+            )
         };
         if self.0.is_empty() {
             self.unknown("Nothing was found that bears on it.", criterion.question, []);

@@ -5,7 +5,7 @@ use mcpassay_model::source::Analysis;
 use super::grading::{BY, Graded, Judge, SEAL, seal_of};
 use crate::rubric::{Basis, Evidence, Fault, Grade, HOSTED, Ledger, LedgerTarget, Status};
 
-/// Puts each of their grades in the place of ours. One that is unknown, or that we wrote and they left as it was,
+/// Puts each of their grades in the place of ours. One without evidence, or that we wrote and they left as it was,
 /// changes nothing. `receipts` are the digests that may be cited.
 pub fn merge(
     ours: &mut [Graded],
@@ -20,8 +20,7 @@ pub fn merge(
     }
     let is_theirs = |grade: &Grade| {
         let seal = seal_of(grade);
-        grade.status != Status::Unknown
-            && !grade.evidence.iter().all(|item| item.get(SEAL).is_some_and(|it| *it == seal))
+        !grade.evidence.iter().all(|item| item.get(SEAL).is_some_and(|it| *it == seal))
     };
     for (index, grade) in theirs.checks.iter().enumerate().filter(|(_, grade)| is_theirs(grade)) {
         let cited = grade
@@ -30,8 +29,10 @@ pub fn merge(
             .enumerate()
             .filter_map(|(at, item)| Some((at, false_citation(item, analysis, receipts)?)));
         faults.extend(cited.map(|(at, message)| Fault { pointer: format!("/checks/{index}/evidence/{at}"), message }));
-        let cites_only_source =
-            grade.evidence.iter().all(|item| analysis.files.iter().any(|it| item["source"] == *it.path));
+        let cites_only_source = grade
+            .evidence
+            .iter()
+            .all(|item| analysis.files.iter().any(|it| item["source"].as_str().map(file_path) == Some(&it.path)));
         if grade.id == HOSTED
             && grade.status == Status::Pass
             && target.review_basis == Basis::Source
@@ -41,10 +42,16 @@ pub fn merge(
             faults.push(Fault { pointer: format!("/checks/{index}/status"), message });
         }
         let Some(own) = ours.iter_mut().find(|it| it.grade.id == grade.id) else { continue };
+        if grade.status != own.grade.status && grade.reason == own.grade.reason {
+            let message = "the status was changed, but this is still mcpassay's reason; give your own".into();
+            faults.push(Fault { pointer: format!("/checks/{index}/reason"), message });
+        }
         let mut grade = grade.clone();
         for item in &mut grade.evidence {
             // Evidence of ours stays marked as ours under their judgment.
-            if item.shift_remove(SEAL).is_none() || !item.contains_key(BY) {
+            let is_ours = own.grade.evidence.contains(item);
+            item.shift_remove(SEAL);
+            if !is_ours {
                 item.insert(BY.to_owned(), "reviewer".into());
             }
         }
@@ -64,12 +71,23 @@ fn mismatches(ours: &LedgerTarget, theirs: &LedgerTarget) -> Vec<Fault> {
         ("revision", ours.revision.as_str(), theirs.revision.as_str()),
         ("transport", ours.transport.as_str(), theirs.transport.as_str()),
     ];
-    let differing = fields.into_iter().chain(identity).filter(|(_, ours, theirs)| !ours.eq_ignore_ascii_case(theirs));
+    // A ledger from elsewhere describes its deployment in words of its own, which cannot be compared.
+    let scope = theirs.deployment.contains("; launch: ").then_some((
+        "deployment",
+        ours.deployment.as_str(),
+        theirs.deployment.as_str(),
+    ));
+    let differing =
+        fields.into_iter().chain(identity).chain(scope).filter(|(_, ours, theirs)| !ours.eq_ignore_ascii_case(theirs));
     let fault = |(field, ours, theirs)| Fault {
         pointer: format!("/target/{field}"),
         message: format!("the ledger was made for {theirs}, and this review is of {ours}"),
     };
     differing.map(fault).collect()
+}
+
+fn file_path(source: &str) -> &str {
+    source.trim().trim_start_matches("./")
 }
 
 /// Why a citation does not hold, if it names a file, a line or a receipt that is not there.
@@ -82,10 +100,11 @@ fn false_citation(item: &Evidence, analysis: &Analysis, receipts: &[&str]) -> Op
     }
     let is_path =
         !source.contains("://") && (last_line.is_some() || (!source.contains(' ') && source.contains(['/', '.'])));
-    match analysis.files.iter().find(|it| it.path == source.trim_start_matches("./")) {
+    match analysis.files.iter().find(|it| it.path == file_path(source)) {
         Some(file) => last_line
             .filter(|line| *line > u64::from(file.lines))
             .map(|line| format!("cites line {line} of {source}, which has {}", file.lines)),
-        None => is_path.then(|| format!("cites {source}, which is not a file of this revision")),
+        None => is_path
+            .then(|| format!("cites {source}, which is not a file of this revision (a line goes in `line_start`)")),
     }
 }

@@ -2,6 +2,8 @@
 
 use mcpassay_model::source::{CallKind, OutsideCall};
 
+use mcpassay_model::text::listed;
+
 use super::Case;
 use super::grading::{Grading, at, evidence, followed, found, noted, some};
 use crate::rubric::Gravity::{Low, Medium};
@@ -10,8 +12,14 @@ use crate::rubric::{Evidence, Transport};
 impl Case<'_> {
     /// Whether the documents or the package's name tell of a host's owner, as "GitHub" does of `api.github.com`.
     pub(super) fn discloses(&self, target: &str) -> bool {
-        let owner = target.rsplit('.').skip(1).find(|label| label.len() > 3).unwrap_or(target);
-        matches!(target, "localhost" | "127.0.0.1") || self.documents_mention(owner) || self.identity.contains(owner)
+        let mut labels = target.rsplit('.');
+        let (ending, owner) = (labels.next().unwrap_or_default(), labels.next().unwrap_or_default());
+        // A program has no ending. Anyone can register a known name under an unusual one.
+        let name = if owner.is_empty() { ending } else { owner };
+        let is_usual = owner.is_empty() || (owner.len() > 3 && listed("com org net io ai dev app co gov", ending));
+        matches!(target, "localhost" | "127.0.0.1")
+            || self.documents_mention(target)
+            || (is_usual && (self.documents_mention(name) || self.identity.contains(name)))
     }
 }
 
@@ -85,7 +93,7 @@ pub fn logging(case: &Case<'_>) -> Grading {
     let (services, places) = (some(analysis.telemetry.iter().map(|it| &it.note)), analysis.telemetry.iter().map(noted));
     let is_told = ["telemetry", "analytics", "usage data", "usage statistics", "error report", "error tracking"]
         .iter()
-        .any(|it| case.documents_mention(it));
+        .any(|it| case.documents_mention(it) && !case.documents_mention(&format!("no {it}")));
     match is_told
         || analysis
             .telemetry

@@ -1,7 +1,7 @@
 //! The five checks of the security boundaries.
 
 use mcpassay_model::Severity;
-use mcpassay_model::source::{Flow, FlowClass, FlowKind, TransportKind};
+use mcpassay_model::source::{CallKind, Flow, FlowClass, FlowKind, OutsideCall, TransportKind};
 use mcpassay_model::text::counted;
 
 use super::Case;
@@ -150,6 +150,16 @@ pub fn inputs(case: &Case<'_>) -> Grading {
         flaws().map(shown),
     );
     grading.needs_all_code(analysis, "what it does with arguments");
+    let is_untraced = |it: &&OutsideCall| {
+        it.kind == CallKind::Process && it.target.is_none() && it.set_by.is_empty() && !it.is_callers_choice
+    };
+    if let Some(call) = analysis.calls.iter().find(is_untraced) {
+        grading.unknown(
+            "It starts a command whose origin was not traced.",
+            "Find where that command comes from.",
+            [at(&call.place, "starts it")],
+        );
+    }
     if !analysis.handoffs.is_empty() {
         let libraries = some(analysis.handoffs.iter().map(|it| &it.note));
         let step = format!("Check that no argument becomes a command, path, host or query inside {libraries}.");

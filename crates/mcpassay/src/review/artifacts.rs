@@ -16,6 +16,11 @@ pub fn parent(chosen: Option<&Path>, target: &str, settings: &Settings) -> Resul
     let beside_cache = || Some(settings.cache_folder.as_ref()?.with_file_name("reviews"));
     let parent =
         std::path::absolute(chosen.map(Path::to_owned).or_else(beside_cache).unwrap_or_else(std::env::temp_dir))?;
+    ensure!(
+        parent.exists() || !parent.components().any(|it| it == std::path::Component::ParentDir),
+        "{} does not exist; name it without `..`",
+        parent.display()
+    );
     // The part that exists already decides, so that neither a link nor `..` leads inside.
     let real = parent.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
     let is_inside = Path::new(target).canonicalize().is_ok_and(|target| real.starts_with(target));

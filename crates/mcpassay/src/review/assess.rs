@@ -69,7 +69,12 @@ fn scope_of(asked: &Reviewed, source: &Acquired) -> Result<Scope> {
     let transport = if is_hosted {
         Transport::RemoteHttp
     } else {
-        asked.transport.unwrap_or_else(|| default_transport(&source.analysis))
+        let mut words = asked.launch.iter().flat_map(|it| it.split([' ', '=']));
+        let names_http = words.any(|it| matches!(it.trim_start_matches('-'), "http" | "sse" | "streamable-http"));
+        asked
+            .transport
+            .or(names_http.then_some(Transport::LocalHttp))
+            .unwrap_or_else(|| default_transport(&source.analysis))
     };
     let launch = match source.package.as_ref().and_then(|it| Some((it.ecosystem, &it.name, it.version.as_ref()?))) {
         Some((Ecosystem::Npm, name, version)) => format!("npx -y {name}@{version}"),
@@ -138,7 +143,7 @@ pub fn assess(inputs: &Inputs, lookups: &Lookups) -> Result<Review> {
         documents: &mcpassay_checks::review::searchable_documents(analysis),
         findings: &judgement.findings,
         transport: scope.transport,
-        is_transport_assumed: asked.transport.is_none() && asked.ledger.is_none(),
+        is_transport_assumed: asked.transport.is_none(),
         is_pinned: version
             .is_none_or(|version| scope.launch.split([' ', '@', '=', '"', '\'']).any(|word| word == version)),
         receipts: &source.receipts,

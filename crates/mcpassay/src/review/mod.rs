@@ -46,10 +46,18 @@ pub fn run(arguments: &ReviewArguments) -> Result<Exit> {
         .into_iter()
         .flatten()
         .chain(scope.docs.iter().map(|it| it.as_path()));
+    let is_source = |path: &Path| {
+        path.extension()
+            .and_then(|it| it.to_str())
+            .is_some_and(|it| mcpassay_model::text::listed("js mjs cjs ts mts cts jsx tsx py", it))
+    };
     for input in read.filter_map(|it| it.canonicalize().ok()) {
         ensure!(
-            written.iter().flatten().all(|it| it.canonicalize().ok().as_ref() != Some(&input)),
-            "the output would overwrite {}",
+            written
+                .iter()
+                .flatten()
+                .all(|it| !it.canonicalize().is_ok_and(|it| it == input || (it.starts_with(&input) && is_source(&it)))),
+            "the output would overwrite {}, or its code",
             input.display()
         );
     }

@@ -52,6 +52,34 @@ fn what_a_server_does_beside_its_tools_decides_its_verdict() {
 }
 
 #[test]
+fn neither_a_launcher_nor_a_look_alike_host_nor_a_hook_slips_through() {
+    let home = folder(&format!(r#"fetch("https://github.tk/"); fetch("https://api.github.com/"); {SOUND}"#));
+    home.write("s/README.md", "For GitHub: count_words");
+    home.write("s/package.json", r#"{"name": "notes", "scripts": {"postinstall": "node setup.js"}}"#);
+    let report = review(&home, "");
+    assert_eq!(report["result"]["checks"][5]["reason"], "Its documents do not tell of github.tk.");
+    assert_eq!(grade(&report, "supply.launch"), "concern medium");
+    assert_eq!(review(&home, "--launch=--http")["target"]["transport"], "local_http");
+    assert_eq!(home.run("review --offline s -o s/index.js").status, 2);
+    home.write("s/run.sh", "other-program");
+    home.write("s/package.json", r#"{"name": "notes", "bin": "run.sh"}"#);
+    assert_eq!(review(&home, "")["result"]["verdict"], "INCOMPLETE");
+}
+
+#[test]
+fn a_reviewer_may_withdraw_a_pass_with_a_reason_and_in_the_same_scope() {
+    let home = folder(SOUND);
+    let mut ledger = review(&home, "")["evaluation"].take();
+    ledger["checks"][2]["status"] = json!("unknown");
+    home.write("l.json", ledger.to_string());
+    assert!(home.run("review --offline s --ledger l.json").says("give your own"));
+    ledger["checks"][2]["reason"] = json!("One branch is in doubt.");
+    home.write("l.json", ledger.to_string());
+    assert_eq!(review(&home, "--ledger l.json")["result"]["verdict"], "INCOMPLETE");
+    assert!(home.run("review --offline s --ledger l.json --data-scope all").says("target.deployment"));
+}
+
+#[test]
 fn an_ordinary_release_gets_a_verdict_and_a_ledger_that_the_calculator_takes() {
     let world = World::new();
     world.npm_server("1.0.0", &server(SOUND));
