@@ -59,6 +59,10 @@ impl<'p> Machine<'_, 'p> {
         let value = if sink.kind == SinkKind::Request { self.each(value, Self::address_of) } else { value };
         let used_as = match sink.kind {
             SinkKind::Shell => {
+                // An argument may have come by a way that is not followed, such as an event or a queue.
+                if value.texts().any(|line| line.contains(HOLES)) && value.chosen().next().is_none() {
+                    self.seen.gap("a part of a shell command was not traced to its origin".into(), arguments.at);
+                }
                 self.note_call(CallKind::Process, value, callee, arguments);
                 Use::Shell
             }
