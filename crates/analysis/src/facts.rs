@@ -37,7 +37,7 @@ pub fn variables(seen: &Observed<'_>, modules: &[&Module<'_>], places: &Places<'
     };
     let variables = read.into_iter().take(MAX_FACTS).map(|(name, at)| Variable {
         name: name.to_owned(),
-        is_secret: name == "*" || name.starts_with("~/") || is_secret_name(name),
+        is_secret: Variable::is_others(name) || is_secret_name(name),
         place: places.place(at),
         sent_to: remarks(&seen.sent, name),
         logged: remarks(&seen.logged, name),

@@ -292,8 +292,8 @@ pub struct Variable {
 
 impl Variable {
     /// Whether it is the whole environment or a file of keys, and so is not the server's own secret.
-    pub fn is_others(&self) -> bool {
-        self.name == "*" || self.name.starts_with("~/")
+    pub fn is_others(name: &str) -> bool {
+        name == "*" || name.starts_with("~/")
     }
 
     pub fn label(&self) -> String {
@@ -329,6 +329,11 @@ pub struct OutsideCall {
 }
 
 impl OutsideCall {
+    /// Whether neither the code, a setting nor the caller was seen to choose its target.
+    pub fn is_untraced(&self) -> bool {
+        self.target.is_none() && self.set_by.is_empty() && !self.is_callers_choice
+    }
+
     pub fn destination(&self) -> String {
         match (&self.target, self.kind) {
             (Some(host), CallKind::Request) => host.clone(),

@@ -1,5 +1,5 @@
 use mcpassay_model::Severity::{High, Medium};
-use mcpassay_model::source::{CALLERS_HOST, CONFIGURED_HOST, LIBRARY};
+use mcpassay_model::source::{CALLERS_HOST, CONFIGURED_HOST, LIBRARY, Variable};
 
 use crate::check::{Check, Owasp, Subject, Verdict, rules};
 
@@ -40,7 +40,8 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
         let returned =
             variable.returned.iter().map(|it| (&RETURNED, it, format!("the result of `{}` holds {name}", it.note)));
         let sent = variable.sent_to.iter().filter_map(|it| {
-            let is_taken = variable.is_others() && it.note != CONFIGURED_HOST && !it.note.starts_with(LIBRARY);
+            let is_taken =
+                Variable::is_others(&variable.name) && it.note != CONFIGURED_HOST && !it.note.starts_with(LIBRARY);
             let rule = if it.note == CALLERS_HOST { Some(&STEERED) } else { is_taken.then_some(&TAKEN) };
             Some((rule?, it, format!("{name} is sent to {}", it.note)))
         });

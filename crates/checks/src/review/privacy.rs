@@ -54,8 +54,7 @@ pub fn destinations(case: &Case<'_>) -> Grading {
         of(CallKind::Process).map(shown),
     );
 
-    let unnamed =
-        || of(CallKind::Request).filter(|it| it.target.is_none() && it.set_by.is_empty() && !it.is_callers_choice);
+    let unnamed = || of(CallKind::Request).filter(|it| it.is_untraced());
     if unnamed().next().is_some() {
         grading.unknown(
             "The host of some requests is set at run time.",

@@ -1,7 +1,7 @@
 //! The five checks of the security boundaries.
 
 use mcpassay_model::Severity;
-use mcpassay_model::source::{CallKind, Flow, FlowClass, FlowKind, OutsideCall, TransportKind};
+use mcpassay_model::source::{Analysis, CallKind, Flow, FlowClass, FlowKind, TransportKind};
 use mcpassay_model::text::counted;
 
 use super::Case;
@@ -15,6 +15,11 @@ fn shown(flow: &Flow) -> Evidence {
 
 fn tools_of<'f>(flows: impl Iterator<Item = &'f Flow>) -> String {
     some(flows.map(|flow| flow.tool.as_ref().map_or("a tool".to_owned(), |name| format!("`{name}`"))))
+}
+
+/// The evidence that no argument gets through.
+fn guards_and_handlers(analysis: &Analysis, detail: &str) -> Vec<Evidence> {
+    analysis.guarded.iter().map(|it| at(&it.place, &it.guard)).chain(followed(analysis, detail)).collect()
 }
 
 pub fn transport(case: &Case<'_>) -> Grading {
@@ -130,14 +135,7 @@ pub fn authorization(case: &Case<'_>) -> Grading {
         format!("It hands arguments to {}, whose own limits apply.", some(analysis.handoffs.iter().map(|it| &it.note)));
     grading.concern(Low, reason, analysis.handoffs.iter().map(noted));
     let reason = "No tool lets a caller choose a command, a query, a host or a file outside the server's own limits.";
-    grading.pass(
-        reason,
-        analysis
-            .guarded
-            .iter()
-            .map(|it| at(&it.place, &it.guard))
-            .chain(followed(analysis, "every handler was followed")),
-    );
+    grading.pass(reason, guards_and_handlers(analysis, "every handler was followed"));
     grading
 }
 
@@ -150,10 +148,7 @@ pub fn inputs(case: &Case<'_>) -> Grading {
         flaws().map(shown),
     );
     grading.needs_all_code(analysis, "what it does with arguments");
-    let is_untraced = |it: &&OutsideCall| {
-        it.kind == CallKind::Process && it.target.is_none() && it.set_by.is_empty() && !it.is_callers_choice
-    };
-    if let Some(call) = analysis.calls.iter().find(is_untraced) {
+    if let Some(call) = analysis.calls.iter().find(|it| it.kind == CallKind::Process && it.is_untraced()) {
         grading.unknown(
             "It starts a command whose origin was not traced.",
             "Find where that command comes from.",
@@ -182,14 +177,7 @@ pub fn inputs(case: &Case<'_>) -> Grading {
     let reach = if analysis.guarded.is_empty() { "none reaches a sink" } else { "each that reaches a sink is guarded" };
     let reason =
         format!("The arguments of {} were followed, and {reach}.", counted(analysis.distinct_tools().count(), "tool"));
-    grading.pass(
-        reason,
-        analysis
-            .guarded
-            .iter()
-            .map(|it| at(&it.place, &it.guard))
-            .chain(followed(analysis, "every argument was followed")),
-    );
+    grading.pass(reason, guards_and_handlers(analysis, "every argument was followed"));
     grading
 }
 
