@@ -18,16 +18,26 @@ from pathlib import Path
 
 from benchmark import Cost, median, run_once
 
+# The releases of 24 published advisories, their fixes, and 15 ordinary servers.
 NPM = """
-@azure-devops/mcp@2.10.0 @executeautomation/playwright-mcp-server@1.0.12 @heroku/mcp-server@1.2.8
-@hubspot/mcp-server@0.4.0 @modelcontextprotocol/server-gitlab@2025.4.25 @modelcontextprotocol/server-postgres@0.6.2
-@modelcontextprotocol/server-puppeteer@2025.5.12 @modelcontextprotocol/server-slack@2025.4.25 adb-mcp@0.1.1
-airtable-mcp-server@1.14.0 mcp-markdownify-server@1.1.0 obsidian-mcp@1.0.6
+@apify/actors-mcp-server@0.9.11 @apify/actors-mcp-server@0.9.22 @brave/brave-search-mcp-server@2.1.4
+@executeautomation/database-server@1.1.0 @idachev/mcp-javadc@1.2.4 @mobilenext/mobile-mcp@0.0.48
+@mobilenext/mobile-mcp@0.0.58 @modelcontextprotocol/server-everything@2026.8.31
+@modelcontextprotocol/server-filesystem@2025.3.28 @modelcontextprotocol/server-filesystem@2025.7.1
+@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-github@2025.4.8
+@modelcontextprotocol/server-memory@2026.8.31 @notionhq/notion-mcp-server@2.5.2 @playwright/mcp@0.0.36
+@playwright/mcp@0.0.40 @upstash/context7-mcp@4.1.1 figma-developer-mcp@0.6.0 figma-developer-mcp@0.6.4
+firecrawl-mcp@3.26.0 mcp-searxng@1.7.0 mcp-searxng@1.8.0 mcp-server-kubernetes@2.9.6 mcp-server-kubernetes@3.3.0
+mcp-server-kubernetes@4.1.2 tavily-mcp@0.2.22
 """.split()
 PYPI = """
-arxiv-mcp-server==0.8.2 cli-mcp-server==0.2.5 duckduckgo-mcp-server==0.7.0 elevenlabs-mcp==0.12.2 mcp-obsidian==0.2.3
-mcp-server-docker==0.3.0 mcp-server-sqlite==2025.4.25 mysql-mcp-server==0.4.4 office-word-mcp-server==1.1.11
-postgres-mcp==0.3.0 redis-mcp-server==0.5.1 wikipedia-mcp==2.0.1
+adx-mcp-server==1.1.0 awslabs-aws-documentation-mcp-server==1.2.3 chroma-mcp==0.2.6 dbt-mcp==1.17.0 dbt-mcp==1.17.1
+doris-mcp-server==0.6.0 doris-mcp-server==0.6.1 excel-mcp-server==0.1.7 excel-mcp-server==0.1.8 kubectl-mcp-tool==1.2.0
+kubectl-mcp-tool==1.3.0 mcp-atlassian==0.13.1 mcp-atlassian==0.17.0 mcp-clickhouse==0.7.0 mcp-kubernetes-server==0.1.11
+mcp-kubernetes-server==0.1.12 mcp-neo4j-cypher==0.3.1 mcp-neo4j-cypher==0.4.0 mcp-pinot-server==3.0.1
+mcp-pinot-server==3.1.0 mcp-server-fetch==2026.10.24 mcp-server-git==2025.11.25 mcp-server-git==2025.12.18
+mcp-server-qdrant==0.8.1 mcp-server-time==2026.10.19 meta-ads-mcp==1.0.113 meta-ads-mcp==1.0.115 qwed-mcp==0.1.0
+qwed-mcp==0.2.1 stata-mcp==1.18.2 stata-mcp==1.19.0 windows-mcp==0.7.4 windows-mcp==0.7.5
 """.split()
 BUNDLE_BYTES = 10_000_000
 
@@ -88,19 +98,26 @@ def run(releases: Path, binary: str, semgrep: str, rules: str) -> int:
             return median([run_once(command, home, exits=(0, 1, 3)) for _ in range(runs)])
 
         ours = [review(folder, 3) for folder in folders]
+        (home / "list.txt").write_text("".join(f"{folder}\n" for folder in folders))
+        listed = [binary, "review", "--offline", "--json", "-o", "all.jsonl", "--from", "list.txt"]
+        runs = [run_once(listed, home, exits=(1,)) for _ in range(2)]
         quiet = ["--quiet", "--no-git-ignore", "--metrics=off", "--disable-version-check", "-j", "1"]
         theirs = run_once([semgrep, "scan", "--config", rules, "--json", "-o", "theirs.json", *quiet, "releases"], home)
+        # Runs on both sides of the peer's, since the machine's speed drifts.
+        together = median(runs + [run_once(listed, home, exits=(1,)) for _ in range(3)])
+        reviewed = sum("result" in json.loads(line) for line in (home / "all.jsonl").read_text().splitlines())
         scanned = len(json.loads((home / "theirs.json").read_text())["paths"]["scanned"])
         write_bundle(home / "bundle")
         bundle = review(home / "bundle", 1)
         is_found = any(flow["kind"] == "flaw" for flow in json.loads((home / "ours.json").read_text())["flows"])
 
     cpu, walls = sum(cost.cpu_ms for cost in ours), [cost.wall_ms for cost in ours]
-    peak, ratio, typical = max(cost.peak_mb for cost in ours), theirs.cpu_ms / cpu, statistics.median(walls)
-    print(f"mcpassay: {len(ours)} releases, {cpu / 1000:.2f} s CPU, {peak:.0f} MB, slowest {max(walls):.0f} ms")
+    ratio, typical = theirs.cpu_ms / together.cpu_ms, statistics.median(walls)
+    print(f"mcpassay: {reviewed} releases in one run, {together.cpu_ms / 1000:.2f} s CPU, {together.peak_mb:.0f} MB")
+    print(f"mcpassay: one run for each, {cpu / 1000:.2f} s CPU, slowest {max(walls):.0f} ms")
     print(f"Semgrep: {scanned} files in one run, {theirs.cpu_ms / 1000:.1f} s CPU, {theirs.peak_mb:.0f} MB")
     targets = {
-        f"{ratio:.0f} times less CPU (at least 20)": ratio >= 20,
+        f"{ratio:.0f} times less CPU (at least 20)": ratio >= 20 and reviewed == len(folders),
         f"{typical:.0f} ms for the median release (under 200)": typical < 200,
         f"{bundle.wall_ms / 1000:.1f} s for a 10 MB bundle (under 10)": bundle.wall_ms < 10_000,
         f"{bundle.peak_mb:.0f} MB for that bundle (under 1,000)": bundle.peak_mb < 1000,

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::tables::listed;
 use mcpassay_configs::{is_secret_name, known_secrets, without_secrets};
-use mcpassay_model::source::{OutsideCall, Remark, Variable};
+use mcpassay_model::source::{Declared, OutsideCall, Remark, Variable};
 
 use crate::engine::observed::{Notes, Observed};
+use crate::engine::value::HOLES;
 use crate::ir::{At, Module};
 use crate::package::{Tree, package_of, roles};
 use crate::places::Places;
@@ -63,6 +64,19 @@ pub fn calls(seen: &Observed<'_>, places: &Places<'_>) -> Vec<OutsideCall> {
         }
     });
     calls.collect()
+}
+
+pub fn results(seen: &Observed<'_>, places: &Places<'_>) -> Vec<Declared> {
+    let mut by_tool: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for (text, tool) in &seen.results {
+        by_tool.entry(tool).or_default().push(without_secrets(&text.replace(HOLES, "…")).into_owned());
+    }
+    let declared = |((name, at), texts): (&(String, At), Vec<String>)| Declared {
+        name: name.clone(),
+        place: places.place(*at),
+        definition: texts.into(),
+    };
+    by_tool.into_iter().map(declared).collect()
 }
 
 /// Each note once, at its first place.

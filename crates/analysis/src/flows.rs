@@ -133,6 +133,18 @@ fn serving(network: &Network) -> Vec<(At, &Listener)> {
         .collect()
 }
 
+/// The listeners that do not serve MCP, as one for a sign-in's callback. Each note is the address.
+pub fn side_listeners(network: &Network, places: &Places<'_>) -> Vec<Remark> {
+    let serving = serving(network);
+    let all = network.listeners.iter().chain(&network.late_listeners);
+    let others = all.filter(|(at, it)| !it.is_bare && !serving.iter().any(|(own, _)| own == *at));
+    let remark = |(at, listener): (&At, &Listener)| {
+        let bind = listener.hosts.iter().find(|it| is_everywhere(it)).or(listener.hosts.first());
+        places.remark(bind.map_or("an address that is set at run time", String::as_str), *at)
+    };
+    others.map(remark).collect()
+}
+
 fn is_everywhere(host: &str) -> bool {
     matches!(host, "0.0.0.0" | "::" | "[::]")
 }

@@ -1,10 +1,10 @@
-//! Running an analysis in a process of its own. A stack overflow cannot be caught, so this is what lets a parser's
-//! crash cost one file: the process names each file before it parses it, and is started again without the one that
-//! it died on.
+//! Running analyses in a process of their own. A stack overflow cannot be caught, so this is what lets a parser's
+//! crash cost one file: after a crash the process names each file before it parses it, and is started again without
+//! the one that it died on.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use mcpassay_model::source::Analysis;
 use serde::{Deserialize, Serialize};
@@ -20,11 +20,13 @@ pub enum Input<'i> {
     Archive(&'i [u8]),
 }
 
-/// The first line of the process's input. An archive follows it.
+/// A line of the process's input. The archive follows it.
 #[derive(Serialize, Deserialize)]
 struct Job {
     folder: Option<PathBuf>,
+    archive_bytes: u64,
     subfolder: Option<String>,
+    names_files: bool,
     avoided: Vec<String>,
 }
 
@@ -36,55 +38,113 @@ enum Message {
     Failed(String),
 }
 
+/// A process that serves one analysis after another, which spares each its start and its fresh memory.
+#[derive(Default)]
+pub struct Worker(Option<(Child, BufReader<ChildStdout>)>);
+
 /// Analyses `input`, or only one folder of it. `worker` makes a command that calls [`work`].
 pub fn analyse(
     input: Input<'_>,
     subfolder: Option<&str>,
     worker: impl Fn() -> io::Result<Command>,
 ) -> Result<Analysis, String> {
-    let (folder, archive) = match input {
-        Input::Folder(path) => (Some(path.to_owned()), &[][..]),
-        Input::Archive(bytes) => (None, bytes),
-    };
-    let mut job = Job { folder, subfolder: subfolder.map(str::to_owned), avoided: Vec::new() };
-    loop {
-        let last = worker().and_then(|command| attempt(command, &job, archive));
-        match last.map_err(|error| format!("the analysis could not be started: {error}"))? {
-            Some(Message::Done(analysis)) => return Ok(*analysis),
-            Some(Message::Failed(reason)) => return Err(reason),
-            Some(Message::Parsing(_)) if job.avoided.len() == MAX_CRASHES => {
-                return Err(format!("more than {MAX_CRASHES} of its files crash the parser"));
+    Worker::default().analyse(input, subfolder, worker)
+}
+
+impl Worker {
+    /// As [`analyse`]. `command` is used only if no process is running.
+    pub fn analyse(
+        &mut self,
+        input: Input<'_>,
+        subfolder: Option<&str>,
+        command: impl Fn() -> io::Result<Command>,
+    ) -> Result<Analysis, String> {
+        let (folder, archive) = match input {
+            Input::Folder(path) => (Some(path.to_owned()), &[][..]),
+            Input::Archive(bytes) => (None, bytes),
+        };
+        let (archive_bytes, subfolder) = (archive.len() as u64, subfolder.map(str::to_owned));
+        let mut job = Job { folder, archive_bytes, subfolder, names_files: false, avoided: Vec::new() };
+        loop {
+            let last = self.attempt(&command, &job, archive);
+            match last.map_err(|error| format!("the analysis could not be started: {error}"))? {
+                Some(Message::Done(analysis)) => return Ok(*analysis),
+                Some(Message::Failed(reason)) => return Err(reason),
+                _ if !job.names_files => job.names_files = true,
+                Some(Message::Parsing(_)) if job.avoided.len() == MAX_CRASHES => {
+                    return Err(format!("more than {MAX_CRASHES} of its files crash the parser"));
+                }
+                Some(Message::Parsing(path)) if !path.is_empty() => job.avoided.push(path),
+                _ => return Err("the analysis crashed or ran out of memory".into()),
             }
-            Some(Message::Parsing(path)) if !path.is_empty() => job.avoided.push(path),
-            _ => return Err("the analysis crashed or ran out of memory".into()),
+        }
+    }
+
+    /// Gives the process's last message for this job.
+    fn attempt(
+        &mut self,
+        command: impl Fn() -> io::Result<Command>,
+        job: &Job,
+        archive: &[u8],
+    ) -> io::Result<Option<Message>> {
+        let mut line = serde_json::to_vec(job)?;
+        line.push(b'\n');
+        let (child, output) = match &mut self.0 {
+            Some(running) => running,
+            idle => {
+                let mut child =
+                    command()?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+                let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+                idle.insert((child, BufReader::with_capacity(64 << 10, output)))
+            }
+        };
+        // It reads a whole job before it writes, and one that died early has nothing more to say.
+        let _ = child.stdin.as_mut().map(|input| input.write_all(&line).and_then(|()| input.write_all(archive)));
+        let mut last = None;
+        loop {
+            line.clear();
+            match output.read_until(b'\n', &mut line).ok().and_then(|_| serde_json::from_slice(&line).ok()) {
+                Some(parsing @ Message::Parsing(_)) => last = Some(parsing),
+                Some(answer) => return Ok(Some(answer)),
+                None => break,
+            }
+        }
+        self.stop();
+        Ok(last)
+    }
+
+    fn stop(&mut self) {
+        if let Some((mut child, _)) = self.0.take() {
+            let _ = child.kill().and_then(|()| child.wait());
         }
     }
 }
 
-/// Gives the process's last message.
-fn attempt(mut command: Command, job: &Job, archive: &[u8]) -> io::Result<Option<Message>> {
-    let line = serde_json::to_string(job)?;
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    // It reads all its input before it writes, and one that died early has nothing more to say.
-    let _ = child.stdin.take().map(|mut input| writeln!(input, "{line}").and_then(|()| input.write_all(archive)));
-    let output = child.wait_with_output()?.stdout;
-    Ok(output.trim_ascii_end().rsplit(|byte| *byte == b'\n').next().and_then(|line| serde_json::from_slice(line).ok()))
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.stop();
+    }
 }
 
-/// The other end: reads a job from standard input, and writes its messages to standard output.
+/// The other end: reads jobs from standard input until that ends, and writes its messages to standard output.
 pub fn work() -> io::Result<()> {
-    let tell = |message: &Message| io::stdout().write_all(&[serde_json::to_vec(message)?, vec![b'\n']].concat());
+    let tell = |message: &Message| {
+        let mut line = serde_json::to_vec(message)?;
+        line.push(b'\n');
+        io::stdout().write_all(&line)
+    };
     let run = move || -> io::Result<()> {
-        let (mut input, mut line, mut archive) = (io::stdin().lock(), String::new(), Vec::new());
-        input.read_line(&mut line)?;
-        input.read_to_end(&mut archive)?;
-        let job: Job = serde_json::from_str(&line)?;
-        tell(&match unpack(&job, archive) {
-            Ok(tree) => Message::Done(Box::new(crate::analyse(&tree, &job.avoided, &|path| {
-                _ = tell(&Message::Parsing(path.to_owned()))
-            }))),
-            Err(error) => Message::Failed(error.to_string()),
-        })
+        let (mut input, mut line) = (io::stdin().lock(), String::new());
+        while input.read_line(&mut line)? > 0 {
+            let (job, mut archive): (Job, _) = (serde_json::from_str(&std::mem::take(&mut line))?, Vec::new());
+            input.by_ref().take(job.archive_bytes).read_to_end(&mut archive)?;
+            let announce = |path: &str| _ = job.names_files.then(|| tell(&Message::Parsing(path.to_owned())));
+            tell(&match unpack(&job, archive) {
+                Ok(tree) => Message::Done(Box::new(crate::analyse(&tree, &job.avoided, &announce))),
+                Err(error) => Message::Failed(error.to_string()),
+            })?;
+        }
+        Ok(())
     };
     let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(run)?;
     thread.join().unwrap_or_else(|_| Err(io::Error::other("the analysis failed")))

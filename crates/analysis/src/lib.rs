@@ -68,6 +68,8 @@ pub fn analyse(tree: &Tree, avoided: &[String], announce: &dyn Fn(&str)) -> Anal
         flow_gaps: coverage::flow_gaps(&seen, &program, &places),
         handoffs: facts::firsts(seen.handoffs.iter().map(|(library, at)| (library.as_str(), *at)), &places),
         transports,
+        side_listeners: flows::side_listeners(&seen.network, &places),
+        results: facts::results(&seen, &places),
         hooks: manifests.hooks.iter().map(|(file, mark, note)| places.remark(note, places.find(file, mark))).collect(),
         lock: package::locks::read(tree, manifests.main.ecosystem),
         variables: facts::variables(&seen, &modules, &places),

@@ -191,7 +191,7 @@ impl<'p> Program<'p> {
         let loaded: Vec<&str> = self.fates.keys().map(|file| self.path(*file)).collect();
         let runs_compiled = has_server && !loaded.iter().any(|path| roles::is_typescript(path));
         let builds: rustc_hash::FxHashSet<String> = loaded.iter().map(|path| without_build(path)).collect();
-        let mut wanted = Vec::new();
+        let (page_scripts, mut wanted) = (self.page_scripts(), Vec::new());
         for file in (0..self.tree.files.len() as u32).filter(|it| self.languages[*it as usize].is_some()) {
             let path = self.path(file);
             let reason = roles::aside(path).map(str::to_owned).or_else(|| match has_server {
@@ -200,6 +200,9 @@ impl<'p> Program<'p> {
                 }
                 true if builds.contains(&without_build(path)) => {
                     Some("it is another build of a file that was read".into())
+                }
+                true if page_scripts.contains(&file) => {
+                    Some("it is a web page's script, and the server does not load it".into())
                 }
                 true if self.text(file).len() > LARGE_FILE_BYTES => {
                     Some("it is large, and the server does not load it".into())
@@ -220,6 +223,19 @@ impl<'p> Program<'p> {
             )
         });
         wanted
+    }
+
+    /// The files that the package's HTML pages load.
+    fn page_scripts(&self) -> Vec<u32> {
+        let pages = self.tree.files.iter().filter(|file| roles::extension(&file.path) == "html");
+        let scripts = pages.flat_map(|page| {
+            let tags = page.text.as_deref().unwrap_or_default().split("<script").skip(1);
+            tags.filter_map(|tag| {
+                let (_, source) = tag.split('>').next()?.split_once("src=")?;
+                self.tree.position(&joined(folder_of(&page.path), source.split(['"', '\'']).nth(1)?)?)
+            })
+        });
+        scripts.map(|file| file as u32).collect()
     }
 
     /// Whether a function's text shows that it sets a server up.

@@ -21,4 +21,4 @@ pub use check::{Check, Owasp, Rule, Subject, place_of};
 
 /// The version of everything that turns facts and receipts into a report. Raise it with any change to a check, a
 /// message, or the questions that a collector asks: a bundle can be recomputed only by the method that made it.
-pub const METHOD_VERSION: u32 = 2;
+pub const METHOD_VERSION: u32 = 3;

@@ -1,6 +1,5 @@
 //! Reading a ledger, and telling each of its faults with its place.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::io::Write;
 use std::path::Path;
@@ -18,17 +17,20 @@ const MOST_SHOWN: usize = 200;
 
 pub struct LedgerFile {
     name: String,
-    /// By JSON pointer.
-    places: BTreeMap<String, Region>,
+    root: Node,
+    lines: LineIndex,
 }
 
 /// The faults of a ledger, one to a line.
 #[derive(Debug)]
-pub struct Refusal(Vec<String>);
+pub struct Refusal {
+    lines: Vec<String>,
+    count: usize,
+}
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the ledger has {}", counted(self.0.len(), "fault"))
+        write!(f, "the ledger has {}", counted(self.count, "fault"))
     }
 }
 
@@ -36,7 +38,7 @@ impl std::error::Error for Refusal {}
 
 impl Refusal {
     pub fn tell(&self, out: &mut impl Write) -> std::io::Result<()> {
-        self.0.iter().take(MOST_SHOWN).try_for_each(|line| writeln!(out, "{}", escape::terminal(line)))
+        self.lines.iter().try_for_each(|line| writeln!(out, "{}", escape::terminal(line)))
     }
 }
 
@@ -49,40 +51,52 @@ pub fn read(path: &Path) -> Result<(Ledger, LedgerFile)> {
     let lines = LineIndex::new(&text);
     let root =
         document::parse(&text, Syntax::Json).map_err(|error| crate::supplied::not_json(&name, &error, &lines))?;
-    let (mut file, mut repeats) = (LedgerFile { name, places: BTreeMap::new() }, Vec::new());
-    file.note(&root, String::new(), &lines, &mut repeats);
-    match (rubric::validate(&root.to_json()), repeats.is_empty()) {
+    let (file, mut repeats) = (LedgerFile { name, root, lines }, Vec::new());
+    find_repeats(&file.root, &mut String::new(), &mut repeats);
+    match (rubric::validate(&file.root.to_json()), repeats.is_empty()) {
         (Ok(ledger), true) => Ok((ledger, file)),
         (faults, _) => Err(file.refusal([repeats, faults.err().unwrap_or_default()].concat()).into()),
     }
 }
 
-impl LedgerFile {
-    fn note(&mut self, node: &Node, pointer: String, lines: &LineIndex, repeats: &mut Vec<Fault>) {
-        for member in node.written_members() {
-            let pointer = format!("{pointer}/{}", member.key);
-            repeats.extend(
-                member.shadowed.then(|| Fault { pointer: pointer.clone(), message: "is given more than once".into() }),
-            );
-            self.note(&member.node, pointer, lines, repeats);
+fn find_repeats(node: &Node, pointer: &mut String, repeats: &mut Vec<Fault>) {
+    let members = node.written_members().iter().map(|it| (Fault::step(&it.key), &it.node, it.shadowed));
+    let items = node.items().iter().enumerate().map(|(at, item)| (format!("/{at}"), item, false));
+    let length = pointer.len();
+    for (step, inner, is_repeated) in members.chain(items) {
+        pointer.push_str(&step);
+        if is_repeated && repeats.len() < MOST_SHOWN && !repeats.iter().any(|it| it.pointer == *pointer) {
+            repeats.push(Fault { pointer: pointer.clone(), message: "is given more than once".into() });
         }
-        node.items()
-            .iter()
-            .enumerate()
-            .for_each(|(at, item)| self.note(item, format!("{pointer}/{at}"), lines, repeats));
-        self.places.insert(pointer, lines.region(&node.span));
+        find_repeats(inner, pointer, repeats);
+        pointer.truncate(length);
+    }
+}
+
+impl LedgerFile {
+    /// The place of a value, and its path as a reader would write it.
+    fn locate(&self, pointer: &str) -> (Region, String) {
+        let (mut node, mut path) = (&self.root, String::new());
+        for key in pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")) {
+            let item = key.parse().ok().and_then(|at: usize| node.items().get(at));
+            let is_word = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || c == '_');
+            path += &match item {
+                Some(_) => format!("[{key}]"),
+                None if is_word => format!(".{key}"),
+                None => format!(".{key:?}"),
+            };
+            node = item.or_else(|| Some(&node.members().rfind(|it| it.key == key)?.node)).unwrap_or(node);
+        }
+        (self.lines.region(&node.span), path.strip_prefix('.').unwrap_or("the ledger").to_owned())
     }
 
     pub fn refusal(&self, faults: Vec<Fault>) -> Refusal {
         let mut placed: Vec<_> =
-            faults.iter().map(|it| (self.places.get(&it.pointer).unwrap_or(&Region::FILE_START), it)).collect();
-        placed.sort_by_key(|(region, _)| **region);
-        let line = |(region, fault): (&Region, &Fault)| {
-            let step = |key: &str| if key.parse::<usize>().is_ok() { format!("[{key}]") } else { format!(".{key}") };
-            let path: String = fault.pointer.split('/').skip(1).map(step).collect();
-            let what = path.strip_prefix('.').unwrap_or("the ledger");
-            format!("{}:{}:{}: {what}: {}", self.name, region.line, region.column, fault.message)
-        };
-        Refusal(placed.into_iter().map(line).collect())
+            faults.iter().take(MOST_SHOWN).map(|it| (self.locate(&it.pointer), &it.message)).collect();
+        placed.sort_by_key(|((region, _), _)| *region);
+        let lines = placed
+            .iter()
+            .map(|((at, what), message)| format!("{}:{}:{}: {what}: {message}", self.name, at.line, at.column));
+        Refusal { lines: lines.collect(), count: faults.len() }
     }
 }

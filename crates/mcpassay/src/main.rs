@@ -45,6 +45,7 @@ fn main() -> ExitCode {
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
     };
+    sources::stop_workers();
     let exit = done.unwrap_or_else(|error| {
         let message = report::escape::terminal(&format!("{error:#}"));
         // With standard error closed, the exit status is all that is left to say it.

@@ -6,7 +6,6 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::StreamExt;
 use mcpassay_collect::gateway::Dial;
-use mcpassay_configs::document::{read_limited, read_text};
 use mcpassay_configs::launch::{Word, endpoint};
 use mcpassay_configs::{Inventory, Machine, Masker, Origin};
 use mcpassay_model::Region;
@@ -114,24 +113,16 @@ pub fn parse_header(line: &str) -> Result<(String, String)> {
 
 /// The lines of a list, ordered so that no host's URLs come together and hold up the rest.
 fn read_urls(path: &Path) -> Result<Vec<Result<Url, String>>> {
-    let text = if path == Path::new("-") { read_limited(io::stdin().lock()) } else { read_text(path) };
-    let text = text.with_context(|| format!("cannot read {}", path.display()))?;
-    let lines = text
-        .lines()
-        .zip(1..)
-        .map(|(line, number)| (line.trim(), number))
-        .filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
     let mut turns = std::collections::HashMap::new();
     let mut urls: Vec<(usize, Result<Url, String>)> = Vec::new();
-    for (line, number) in lines {
-        let url = parse_url(line).map_err(|cause| format!("line {number}: {cause}"));
+    for (number, line) in crate::supplied::read_lines(path, "URL")? {
+        let url = parse_url(&line).map_err(|cause| format!("line {number}: {cause}"));
         let turn = turns
             .entry(url.as_ref().ok().and_then(|url| url.host_str().map(str::to_owned)))
             .and_modify(|turn| *turn += 1)
             .or_insert(0);
         urls.push((*turn, url));
     }
-    ensure!(!urls.is_empty(), "{} holds no URL", path.display());
     urls.sort_by_key(|(turn, _)| *turn);
     Ok(urls.into_iter().map(|(_, url)| url).collect())
 }

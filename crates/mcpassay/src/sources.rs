@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 
 use futures::future::join_all;
-use mcpassay_analysis::isolated::{self, Input};
+use mcpassay_analysis::isolated::{Input, Worker};
 use mcpassay_collect::{Archive, Collector, tools};
 use mcpassay_model::records::{PackageKey, Records};
 use mcpassay_model::source::{Analysis, Declared};
@@ -16,12 +17,23 @@ pub const WORKER: &str = "analysis-worker";
 /// The largest archive that is fetched only for its tools. `review` takes larger ones.
 const MAX_BYTES_FOR_TOOLS: usize = 32 << 20;
 
+/// The workers that no analysis is using.
+static IDLE: Mutex<Vec<Worker>> = Mutex::new(Vec::new());
+
 pub fn analyse(input: Input<'_>, subfolder: Option<&str>) -> Result<Analysis, String> {
-    isolated::analyse(input, subfolder, || {
+    let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut worker = idle().pop().unwrap_or_default();
+    let analysis = worker.analyse(input, subfolder, || {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(WORKER);
         Ok(command)
-    })
+    });
+    idle().push(worker);
+    analysis
+}
+
+pub fn stop_workers() {
+    IDLE.lock().unwrap_or_else(PoisonError::into_inner).clear();
 }
 
 pub fn tool_list(analysis: &Analysis) -> ToolList {

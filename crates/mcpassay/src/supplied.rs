@@ -90,3 +90,13 @@ pub fn gather(
     }
     Ok((lists, missing))
 }
+
+/// The entries of a list with their line numbers, without blank lines and comments. `-` is standard input.
+pub fn read_lines(path: &Path, what: &str) -> Result<Vec<(usize, String)>> {
+    let text = if path == Path::new("-") { document::read_limited(std::io::stdin().lock()) } else { read_text(path) };
+    let text = text.with_context(|| format!("cannot read {}", path.display()))?;
+    let lines = (1..).zip(text.lines().map(|line| line.trim().to_owned()));
+    let entries: Vec<_> = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).collect();
+    anyhow::ensure!(!entries.is_empty(), "{} holds no {what}", path.display());
+    Ok(entries)
+}

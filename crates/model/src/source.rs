@@ -31,6 +31,12 @@ pub struct Analysis {
     /// Libraries that are given an argument, and whose use of it is not known.
     pub handoffs: Vec<Remark>,
     pub transports: Vec<Transport>,
+    /// Listeners that do not serve MCP. Each note is the address.
+    #[serde(default)]
+    pub side_listeners: Vec<Remark>,
+    /// For each tool whose results hold fixed prose, the list of those texts.
+    #[serde(default)]
+    pub results: Vec<Declared>,
     pub hooks: Vec<Remark>,
     pub lock: Option<LockFile>,
     pub variables: Vec<Variable>,
@@ -49,6 +55,12 @@ impl Analysis {
     /// Whether the code that matters was all read and followed.
     pub fn is_complete(&self) -> bool {
         self.tool_gaps.is_empty() && self.flow_gaps.is_empty()
+    }
+
+    /// A folder of installed dependencies among the files.
+    pub fn installed_folder(&self) -> Option<&str> {
+        let is_installed = |path: &&str| path.ends_with("node_modules/") || path.ends_with("site-packages/");
+        self.files.iter().map(|file| file.path.as_str()).find(is_installed)
     }
 
     /// Each tool once, by its first definition.

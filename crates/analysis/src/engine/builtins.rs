@@ -122,9 +122,11 @@ impl<'p> Machine<'_, 'p> {
             }
             ("re" | "regex", "escape") => Value::UNKNOWN,
             ("re" | "regex", name) => self.pattern_method(first, name, rest),
-            ("functools", "partial") => {
-                self.one(Atom::Bound(self.keep(Bound { function: first, receiver: Value::NONE, arguments: rest })))
-            }
+            ("functools", "partial") => self.one(Atom::Bound(self.keep(Bound {
+                function: first,
+                receiver: Value::NONE,
+                arguments: Some(self.keep(rest)),
+            }))),
             ("typing" | "typing_extensions", "cast") => second,
             ("importlib", "import_module") | (GLOBAL, "__import__") => self.import_computed(first, at),
             ("json", "loads" | "load") => self.parsed(first, at),

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-use super::heap::{Id, Kind};
+use super::heap::{ANY_KEY, Id, Kind};
 use super::members::SPREAD;
 use super::value::{Arguments, Atom, Bound, Library, Origin, Taint, Value, View, both};
 use super::{Cost, Frame, MAX_CALL_DEPTH, Machine, Path};
@@ -86,8 +86,9 @@ impl<'p> Machine<'_, 'p> {
         self.alternatives(callee, |this, atom| match atom {
             Atom::Object(id) => this.call_object(id, receiver, arguments),
             Atom::Bound(bound) => {
-                let positional = [bound.arguments.positional, arguments.positional].concat();
-                let keywords = this.arena.alloc_slice_copy(&[bound.arguments.keywords, arguments.keywords].concat());
+                let Some(first) = bound.arguments else { return this.call(bound.function, bound.receiver, arguments) };
+                let positional = [first.positional, arguments.positional].concat();
+                let keywords = this.arena.alloc_slice_copy(&[first.keywords, arguments.keywords].concat());
                 let positional = this.arena.alloc_slice_copy(&positional);
                 this.call(bound.function, bound.receiver, Arguments { positional, keywords, ..arguments })
             }
@@ -174,7 +175,11 @@ impl<'p> Machine<'_, 'p> {
     fn function_method(&mut self, function: Value<'p>, name: &'p str, arguments: Arguments<'p>) -> Value<'p> {
         let rest = Arguments { positional: arguments.positional.get(1..).unwrap_or_default(), ..arguments };
         match name {
-            "bind" => self.one(Atom::Bound(self.keep(Bound { function, receiver: arguments.get(0), arguments: rest }))),
+            "bind" => self.one(Atom::Bound(self.keep(Bound {
+                function,
+                receiver: arguments.get(0),
+                arguments: Some(self.keep(rest)),
+            }))),
             "call" => self.call(function, arguments.get(0), rest),
             "apply" => {
                 let (items, _) = self.items(arguments.get(1));
@@ -289,19 +294,22 @@ impl<'p> Machine<'_, 'p> {
         let is_too_deep = self.frames.len() - self.modules.depth >= MAX_CALL_DEPTH;
         let is_recursion = is_too_deep || (entries >= 2 && !is_lookup);
         let cost = self.costs.get(&code.at).copied().filter(|cost| cost.steps / cost.calls > COSTLY_CALL && !is_lookup);
-        if !is_recursion && cost.is_none() {
+        let is_in_itself = entries == 1 && self.call.is_some();
+        if !is_recursion && !is_in_itself && cost.is_none() {
             return Err(None);
         }
         let mut chosen = Vec::new();
         arguments.values().for_each(|value| self.taints_within(value, &mut chosen));
         chosen.retain(|taint| taint.origin == Origin::Argument);
-        if is_recursion {
+        // A second turn of a recursion can matter only for the caller's texts, or for a function that it is given.
+        let takes_function = arguments.values().any(|value| self.is_function(value));
+        if is_recursion || (is_in_itself && chosen.is_empty() && !takes_function && !self.holds_chosen(receiver)) {
             if is_too_deep && !chosen.is_empty() {
                 self.seen.gap(format!("calls nest deeper than {MAX_CALL_DEPTH}"), arguments.at);
             }
             return Ok(self.join_all(chosen.iter().map(|taint| self.one(Atom::Taint(taint))).chain([Value::UNKNOWN])));
         }
-        let cost = cost.filter(|_| !arguments.values().any(|value| self.is_function(value))).ok_or(None)?;
+        let cost = cost.filter(|_| !takes_function).ok_or(None)?;
         let Some(first_new) = self.call.as_ref().map(|call| call.first_object) else {
             return if cost.steps > COSTLY_IN_ALL && !cost.has_registered { Ok(Value::UNKNOWN) } else { Err(None) };
         };
@@ -322,11 +330,17 @@ impl<'p> Machine<'_, 'p> {
             .filter(|_| !chosen.is_empty())
             .for_each(|text| text.hash(&mut hasher));
         let key = hasher.finish();
-        let (result, facts) = *self.call.as_ref().and_then(|call| call.results.get(&(id, key))).ok_or(Some(key))?;
+        let (result, facts) = self.call.as_mut().and_then(|call| call.known_result((id, key))).ok_or(Some(key))?;
         // Only what it proved of its own arguments holds here too.
         let own: Vec<_> = facts.iter().copied().filter(|(name, _)| chosen.iter().any(|it| it.key == *name)).collect();
         self.facts = both(self.arena, self.facts, self.arena.alloc_slice_copy(&own));
         Ok(result)
+    }
+
+    fn holds_chosen(&mut self, value: Value<'p>) -> bool {
+        let mut taints = Vec::new();
+        self.taints_within(value, &mut taints);
+        taints.iter().any(|taint| taint.origin == Origin::Argument)
     }
 
     pub(super) fn is_function(&self, value: Value<'p>) -> bool {
@@ -401,29 +415,34 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn taints_within(&mut self, value: Value<'p>, found: &mut Vec<&'p Taint<'p>>) {
         const DEEPEST: u8 = 4;
         const MOST_VISITS: usize = 200;
-        let (mut pending, mut visits) = (vec![(value, 0)], 0);
-        while let Some((value, depth)) = pending.pop().filter(|_| visits < MOST_VISITS) {
+        let (mut pending, mut next, mut visits) = (Vec::new(), Some((value, 0)), 0);
+        while let Some((value, depth)) = next.take().or_else(|| pending.pop()).filter(|_| visits < MOST_VISITS) {
             found.extend(value.taints().filter(|taint| taint.view != View::Length));
             for atom in value.atoms().filter(|_| depth < DEEPEST) {
-                let inner: Vec<Value<'p>> = match atom {
+                let mut count = 0;
+                let add = |inner: Value<'p>| {
+                    let may_hold = |it| matches!(it, Atom::Taint(_) | Atom::Object(_) | Atom::Library(_));
+                    pending.extend(inner.atoms().any(may_hold).then_some((inner, depth + 1)));
+                    count += 1;
+                };
+                match atom {
                     Atom::Object(id) => match self.heap.kind(id) {
-                        Kind::List => self.own_items(id).0.to_vec(),
+                        Kind::List => self.own_items(id).0.iter().copied().for_each(add),
                         Kind::Record { .. } | Kind::Map | Kind::Instance { .. } => {
-                            let hidden = [SPREAD, super::heap::ANY_KEY].map(|name| self.heap.get(id, name));
-                            self.heap.members(id).into_iter().map(|(_, value)| value).chain(hidden).collect()
+                            let is_held = |name: &str| !name.starts_with('<') || [SPREAD, ANY_KEY].contains(&name);
+                            self.heap.cells(id).iter().filter(|it| is_held(it.0)).map(|it| it.1).for_each(add)
                         }
                         _ => continue,
                     },
                     Atom::Library(Library { arguments: Some(arguments), name, .. })
                         if name.starts_with(char::is_uppercase) =>
                     {
-                        arguments.values().collect()
+                        arguments.values().for_each(add)
                     }
                     _ => continue,
-                };
+                }
                 visits += 1;
-                self.clock += inner.len() as u64 / 4;
-                pending.extend(inner.into_iter().map(|value| (value, depth + 1)));
+                self.clock += count / 4;
             }
         }
     }

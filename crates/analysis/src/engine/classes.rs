@@ -263,7 +263,7 @@ impl<'p> Machine<'_, 'p> {
             Atom::Library(it)
                 if !listed("typing collections pathlib", it.root) && it.root != GLOBAL && it.name != "Context" =>
             {
-                this.one(Atom::Library(this.keep(Library { arguments: Some(Arguments::none(parameter.at)), ..*it })))
+                this.one(Atom::Library(this.called(it, Arguments::none(parameter.at))))
             }
             _ => Value::NONE,
         })
@@ -285,6 +285,16 @@ impl<'p> Machine<'_, 'p> {
             }
             None => self.call_library(library, arguments),
         }
+    }
+
+    /// A client's `callTool({ name, arguments })` arrives at a server's `callTool(name, arguments)`.
+    fn unpacked_request(&mut self, method: &str, class: Id, arguments: Arguments<'p>) -> Arguments<'p> {
+        let takes_two = self.functions(self.heap.get(class, method)).any(|(_, code)| code.parameters.len() >= 2);
+        if method != "callTool" || !takes_two || arguments.get(0).objects().next().is_none() {
+            return arguments;
+        }
+        let parts = ["name", "arguments"].map(|part| self.member(arguments.get(0), part, arguments.at));
+        self.arguments(&parts, arguments.at)
     }
 
     /// Calls the methods of this name in the package, if an argument is the caller's and they are few.
@@ -316,6 +326,7 @@ impl<'p> Machine<'_, 'p> {
         }
         let mut arms = Vec::new();
         for class in classes {
+            let arguments = self.unpacked_request(name, class, arguments);
             arms.push(self.arm(|this| {
                 let instance = this.instance_of(class, arguments.at);
                 let method = this.bound(this.heap.get(class, name), instance, false);

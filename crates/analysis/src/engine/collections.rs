@@ -1,6 +1,7 @@
 //! Lists, sets, dictionaries and maps.
 
 use crate::tables::listed;
+use rustc_hash::FxHashSet;
 
 use super::Machine;
 use super::expressions::TRUTH;
@@ -17,6 +18,17 @@ impl<'p> Machine<'_, 'p> {
     }
 
     fn set_items(&mut self, id: Id, items: &[Value<'p>], is_certain: bool) {
+        const LONGEST_WITH_REPEATS: usize = 32;
+        // Where it is open which items are there, an object that stands twice says no more than once.
+        let (mut seen, distinct): (FxHashSet<Id>, Vec<_>);
+        let items = if is_certain || items.len() <= LONGEST_WITH_REPEATS {
+            items
+        } else {
+            seen = FxHashSet::default();
+            let is_new = |item: &Value<'p>| if let [Atom::Object(id)] = item.0 { seen.insert(*id) } else { true };
+            distinct = items.iter().copied().filter(is_new).collect();
+            &distinct
+        };
         let (kept, rest) = items.split_at(items.len().min(MOST_ITEMS));
         let overflow = Some(rest).filter(|rest| !rest.is_empty()).map(|rest| self.join_all(rest.iter().copied()));
         let items = &*self.arena.alloc_slice_copy(&[kept, overflow.as_slice()].concat());

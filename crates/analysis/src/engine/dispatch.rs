@@ -34,6 +34,22 @@ pub struct HandlerCall<'p> {
     pub hits: FxHashSet<(At, Use<'p>, &'p str, Guards, &'p str)>,
     /// The names that a dispatcher was seen to know.
     offered: BTreeSet<&'p str>,
+    /// The same tool's call through another dispatcher, as for another transport.
+    twin: Option<Box<Self>>,
+}
+
+impl<'p> HandlerCall<'p> {
+    /// The result of a costly call that this tool has made before, with what held after it.
+    pub fn known_result(&mut self, key: (Id, u64)) -> Option<(Value<'p>, Facts<'p>)> {
+        if let Some(own) = self.results.get(&key) {
+            return Some(*own);
+        }
+        let twin = self.twin.as_mut()?;
+        let result = *twin.results.get(&key)?;
+        twin.enforced.drain().for_each(|(name, guards)| *self.enforced.entry(name).or_default() |= guards);
+        self.weak_tests.append(&mut twin.weak_tests);
+        Some(result)
+    }
 }
 
 impl<'p> Machine<'_, 'p> {
@@ -238,7 +254,9 @@ impl<'p> Machine<'_, 'p> {
 
     fn dispatch_named(&mut self, dispatcher: RequestHandler<'p>, name: &str, schema: &Json) -> Value<'p> {
         let name = self.text(name);
-        self.call.iter_mut().for_each(|call| call.name = name.literal());
+        if let Some((call, name)) = self.call.as_mut().zip(name.literal()) {
+            (call.name, call.twin) = (Some(name), self.dispatched.remove(name));
+        }
         self.dispatch(dispatcher, name, schema)
     }
 
@@ -287,6 +305,7 @@ impl<'p> Machine<'_, 'p> {
         let arm = self.arm(|this| {
             let (result, mut taints) = (body(this), Vec::new());
             this.taints_within(result, &mut taints);
+            this.note_result(result, name.unwrap_or("a tool"), at);
             for taint in taints.into_iter().filter(|it| it.origin == Origin::Environment && it.view != View::Part) {
                 this.seen.returned.entry(taint.name).or_default().insert((name.unwrap_or("a tool").to_owned(), at));
             }
@@ -308,9 +327,12 @@ impl<'p> Machine<'_, 'p> {
             is_read_only: definition["annotations"]["readOnlyHint"] == true,
             has_resolver_hook: self.seen.has_resolver_hook,
             at,
-            enforced: call.enforced,
-            weak_tests: call.weak_tests,
+            enforced: call.enforced.clone(),
+            weak_tests: call.weak_tests.clone(),
         });
+        if let Some(name) = call.name.filter(|_| !self.is_spent()) {
+            self.dispatched.insert(name, Box::new(call));
+        }
     }
 
     /// Follows a dispatcher only to learn the names that it knows.

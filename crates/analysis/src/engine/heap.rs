@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::value::{Library, Value};
+use super::value::{Library, Value, is_same_text};
 use crate::ir::{At, Class, Function};
 
 pub type Id = u32;
@@ -58,7 +58,7 @@ impl Object<'_> {
     fn position(&self, name: &str) -> Option<usize> {
         match &self.index {
             Some(index) => index.get(name).copied(),
-            None => self.cells.iter().position(|(known, _)| *known == name),
+            None => self.cells.iter().position(|(known, _)| is_same_text(known, name)),
         }
     }
 }
@@ -115,8 +115,11 @@ impl<'p> Heap<'p> {
 
     /// The members that the program itself named, in order.
     pub fn members(&self, id: Id) -> Vec<(&'p str, Value<'p>)> {
-        let cells = self.objects.get(id as usize).map_or(&[][..], |object| &object.cells);
-        cells.iter().copied().filter(|(name, value)| !value.is_none() && !name.starts_with('<')).collect()
+        self.cells(id).iter().copied().filter(|(name, value)| !value.is_none() && !name.starts_with('<')).collect()
+    }
+
+    pub fn cells(&self, id: Id) -> &[(&'p str, Value<'p>)] {
+        self.objects.get(id as usize).map_or(&[], |object| &object.cells)
     }
 
     pub fn set(&mut self, id: Id, name: &'p str, value: Value<'p>) {

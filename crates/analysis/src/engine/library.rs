@@ -102,7 +102,7 @@ impl<'p> Machine<'_, 'p> {
         }
         let is_tuple = key.objects().any(|id| matches!(self.heap.kind(id), Kind::List));
         let parameters = if is_tuple { self.items(key).0 } else { vec![key] };
-        self.one(Atom::Library(self.keep(Library { arguments: Some(self.arguments(&parameters, at)), ..*library })))
+        self.one(Atom::Library(self.called(library, self.arguments(&parameters, at))))
     }
 
     pub(super) fn environment(&mut self, name: &'p str, at: At) -> Value<'p> {
@@ -203,9 +203,11 @@ impl<'p> Machine<'_, 'p> {
         if let Some(result) = self.builtin(callee, arguments).or_else(|| self.schema_method(callee, arguments)) {
             return result;
         }
-        if let Some(result) =
-            carriers::effect(callee.root, callee.name).and_then(|effect| self.carry(effect, arguments))
-        {
+        let effect = carriers::effect(callee.root, callee.name);
+        if matches!(effect, Some(Effect::LookedUp)) {
+            self.note_lookup(callee, &arguments);
+        }
+        if let Some(result) = effect.and_then(|effect| self.carry(effect, arguments)) {
             return result;
         }
         if listed("option add_argument requiredOption", callee.name)
@@ -217,7 +219,7 @@ impl<'p> Machine<'_, 'p> {
         self.note_transport(callee, &arguments);
         let known = self.apply_sinks(callee, &arguments);
         self.note_use(callee, &arguments, known.is_some());
-        let mut result = self.one(Atom::Library(self.keep(Library { arguments: Some(arguments), ..*callee })));
+        let mut result = self.one(Atom::Library(self.called(callee, arguments)));
         self.note_library_object(callee, result, &arguments);
         // A schema's own functions are followed when the schema is read.
         for value in arguments.values().filter(|_| callee.root != "zod") {

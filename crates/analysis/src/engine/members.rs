@@ -5,7 +5,7 @@ use crate::tables::listed;
 use super::Machine;
 use super::expressions::TRUTH;
 use super::heap::{ANY_KEY, Id, Kind};
-use super::value::{Arguments, Atom, Bound, Library, Origin, Shape, Step, Taint, Value, View};
+use super::value::{Arguments, Atom, Bound, Origin, Shape, Step, Taint, Value, View};
 use crate::guards::Guards;
 use crate::ir::At;
 
@@ -104,8 +104,7 @@ impl<'p> Machine<'_, 'p> {
             ("__dict__", _) => self.object(id),
             (_, Some(base)) if self.heap.get(id, SPREAD).is_none() => {
                 let made = self.heap.get(id, super::classes::BASE).libraries().next();
-                let instance =
-                    made.unwrap_or_else(|| self.keep(Library { arguments: Some(Arguments::none(at)), ..*base }));
+                let instance = made.unwrap_or_else(|| self.called(base, Arguments::none(at)));
                 self.library_member(instance, name, at)
             }
             _ => self.missing_on_record(id, name, at),
@@ -126,7 +125,7 @@ impl<'p> Machine<'_, 'p> {
                 Kind::Function { code, .. } if !(is_on_class && this.program.is_python(code.at)) => receiver,
                 _ => return this.one(atom),
             };
-            let bound = Bound { function: this.one(atom), receiver, arguments: Arguments::none(At::default()) };
+            let bound = Bound { function: this.one(atom), receiver, arguments: None };
             this.one(Atom::Bound(this.keep(bound)))
         })
     }
@@ -248,6 +247,9 @@ impl<'p> Machine<'_, 'p> {
         }
         if let (Some(library), Some(name)) = (object.libraries().next(), key.literal()) {
             self.assigned_to_library(library, name, value);
+        }
+        if object.taints().any(|it| it.origin == Origin::Environment && it.name == "*") {
+            self.hand_off("the environment of its programs".into(), [key, value], self.here());
         }
         for id in object.objects() {
             if let Kind::List = self.heap.kind(id) {

@@ -12,6 +12,7 @@ mod collections;
 mod conditions;
 mod declarations;
 mod dispatch;
+mod escapes;
 mod expressions;
 mod heap;
 mod library;
@@ -28,6 +29,8 @@ mod text_methods;
 mod transports;
 pub mod value;
 
+use std::cell::RefCell;
+
 use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,7 +40,7 @@ use crate::patterns::{Anchoring, Proof};
 use crate::program::Program;
 use heap::{Heap, Id, Kind};
 use observed::Observed;
-use value::{Arguments, Atom, Facts, Step, Taint, Test, Union, Value};
+use value::{Arguments, Atom, Facts, Library, Step, Taint, Test, Union, Value};
 
 /// The steps that start-up may take, that one tool may, and that the whole analysis may. A step is one
 /// expression, or 32 bytes of new values. The limits are counts and not times, so that the same source always gives the same result.
@@ -100,6 +103,7 @@ struct Machine<'m, 'p> {
     arena: &'p Bump,
     program: &'m mut Program<'p>,
     heap: Heap<'p>,
+    object_atoms: RefCell<Vec<&'p [Atom<'p>]>>,
     scope: Id,
     frames: Vec<Frame<'p>>,
     path: Path,
@@ -123,6 +127,8 @@ struct Machine<'m, 'p> {
     registry: registry::Registry<'p>,
     /// Present while a handler is followed.
     call: Option<dispatch::HandlerCall<'p>>,
+    /// By tool: its latest call through a dispatcher.
+    dispatched: FxHashMap<&'p str, Box<dispatch::HandlerCall<'p>>>,
     seen: Observed<'p>,
 }
 
@@ -134,6 +140,7 @@ impl<'m, 'p> Machine<'m, 'p> {
             arena: program.values,
             program,
             heap,
+            object_atoms: RefCell::default(),
             scope,
             frames: Vec::new(),
             path: Path::Open,
@@ -154,6 +161,7 @@ impl<'m, 'p> Machine<'m, 'p> {
             start: Default::default(),
             registry: Default::default(),
             call: None,
+            dispatched: FxHashMap::default(),
             seen: Observed::default(),
         }
     }
@@ -219,11 +227,23 @@ impl<'m, 'p> Machine<'m, 'p> {
     }
 
     fn one(&self, atom: Atom<'p>) -> Value<'p> {
-        Value(std::slice::from_ref(self.keep(atom)))
+        match atom {
+            Atom::Unknown => Value::UNKNOWN,
+            Atom::Null => Value::NULL,
+            Atom::Object(id) => self.object(id),
+            other => Value(std::slice::from_ref(self.keep(other))),
+        }
     }
 
+    /// One object is always the same slice, which saves memory and lets most joins end at once.
     fn object(&self, id: Id) -> Value<'p> {
-        self.one(Atom::Object(id))
+        const BLOCK: usize = 64;
+        let (mut blocks, id) = (self.object_atoms.borrow_mut(), id as usize);
+        while blocks.len() <= id / BLOCK {
+            let first = blocks.len() * BLOCK;
+            blocks.push(self.arena.alloc_slice_fill_with(BLOCK, |at| Atom::Object((first + at) as Id)));
+        }
+        Value(std::slice::from_ref(&blocks[id / BLOCK][id % BLOCK]))
     }
 
     fn text(&mut self, text: &str) -> Value<'p> {
@@ -233,6 +253,11 @@ impl<'m, 'p> Machine<'m, 'p> {
 
     fn string(&mut self, text: &str) -> &'p str {
         self.arena.alloc_str(text)
+    }
+
+    /// The result of calling a library's function.
+    fn called(&self, library: &Library<'p>, arguments: Arguments<'p>) -> &'p Library<'p> {
+        self.keep(Library { arguments: Some(self.keep(arguments)), ..*library })
     }
 
     fn taint(&self, taint: Taint<'p>) -> Value<'p> {

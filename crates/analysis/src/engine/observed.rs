@@ -31,6 +31,8 @@ pub struct Observed<'p> {
     pub sent: BTreeMap<&'p str, Notes>,
     pub logged: BTreeMap<&'p str, Notes>,
     pub returned: BTreeMap<&'p str, Notes>,
+    /// By text: the first tool that returns it.
+    pub results: BTreeMap<&'p str, (String, At)>,
     pub logged_arguments: BTreeMap<At, String>,
     pub calls: BTreeMap<(At, Option<String>), SeenCall<'p>>,
     pub network: Network,
@@ -126,6 +128,8 @@ pub struct Network {
     /// A setting chooses the transport, and its default is one over HTTP.
     pub is_http_default: bool,
     pub listeners: BTreeMap<At, Listener>,
+    /// Those that a tool's call opens, which cannot be the way by which it was called.
+    pub late_listeners: BTreeMap<At, Listener>,
     pub origin_check: Option<(String, At)>,
     pub authentication: Option<(String, At)>,
     pub is_authentication_optional: bool,

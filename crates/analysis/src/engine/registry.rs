@@ -173,8 +173,7 @@ impl<'p> Machine<'_, 'p> {
         {
             self.register_python(Offering::Tool, callee, self.arguments(&[tool], arguments.at));
         }
-        (self.registry.count() > before)
-            .then(|| self.one(Atom::Library(self.keep(Library { arguments: Some(arguments), ..*callee }))))
+        (self.registry.count() > before).then(|| self.one(Atom::Library(self.called(callee, arguments))))
     }
 
     fn add_request(&mut self, request: Request, handler: Value<'p>, takes_context: bool, at: At) {
@@ -341,7 +340,7 @@ impl<'p> Machine<'_, 'p> {
         // `Tool.from_function(f, name=…)` holds the options that a decorator would.
         let made = given.libraries().find_map(|it| it.arguments);
         let handler = made.map_or(given, |it| it.get(0).or(it.keyword("fn")));
-        let sources = [callee.arguments, made, Some(arguments)];
+        let sources = [callee.arguments, made, Some(&arguments)];
         let keywords: Vec<_> =
             sources.iter().flatten().flat_map(|it| it.keywords).copied().filter(|(_, it)| it.is_given()).collect();
         let extras = self.record(&keywords, arguments.at);

@@ -138,7 +138,7 @@ impl<'p> Machine<'_, 'p> {
     /// A chain of zod's calls. Valibot's and TypeBox's have mostly the same names.
     fn zod(&mut self, library: &'p Library<'p>, depth: u8) -> Json {
         let (arguments, name) =
-            (library.arguments.unwrap_or(Arguments::none(At::default())), library.name.to_ascii_lowercase());
+            (library.arguments.copied().unwrap_or(Arguments::none(At::default())), library.name.to_ascii_lowercase());
         let (first, is_method) = (arguments.get(0), library.chain().skip(1).any(|it| it.arguments.is_some()));
         let mut schema = match library.parent.filter(|_| is_method) {
             Some(parent) if library.arguments.is_none() && parent.name == "shape" => {
@@ -287,7 +287,7 @@ impl<'p> Machine<'_, 'p> {
     }
 
     fn python_type(&mut self, kind: &'p Library<'p>, depth: u8) -> Json {
-        let arguments = kind.arguments.unwrap_or(Arguments::none(At::default()));
+        let arguments = kind.arguments.copied().unwrap_or(Arguments::none(At::default()));
         match kind.name {
             "str" | "Path" | "FilePath" | "StrictStr" | "bytes" => json!({"type": "string"}),
             "AnyUrl" | "HttpUrl" | "AnyHttpUrl" => json!({"type": "string", "format": "uri"}),

@@ -64,6 +64,8 @@ impl<'p> Machine<'_, 'p> {
                     self.seen.gap("a part of a shell command was not traced to its origin".into(), arguments.at);
                 }
                 self.note_call(CallKind::Process, value, callee, arguments);
+                let input = self.option(arguments, "input");
+                self.feed(value, input, callee, arguments);
                 Use::Shell
             }
             SinkKind::Program => {
@@ -162,6 +164,8 @@ impl<'p> Machine<'_, 'p> {
     ) -> Value<'p> {
         let Some(first) = words.first().copied() else { return Value::NONE };
         self.note_call(CallKind::Process, first, callee, arguments);
+        let input = self.option(arguments, "input");
+        self.feed(first, input, callee, arguments);
         if has_shell {
             let (space, mut parts) = (self.one(Atom::Text(" ")), Vec::new());
             words.iter().for_each(|word| parts.extend((!parts.is_empty()).then_some(space).into_iter().chain([*word])));
@@ -206,7 +210,7 @@ impl<'p> Machine<'_, 'p> {
         Value::NONE
     }
 
-    fn hit(&mut self, value: Value<'p>, used_as: Use<'p>, callee: &Library<'p>, arguments: &Arguments<'p>) {
+    pub(super) fn hit(&mut self, value: Value<'p>, used_as: Use<'p>, callee: &Library<'p>, arguments: &Arguments<'p>) {
         let Some(call) = &mut self.call else { return };
         let is_run = matches!(used_as, Use::Shell | Use::Code | Use::Query { .. });
         for stored in value.taints().filter(|it| is_run && it.origin == Origin::Stored) {
@@ -232,13 +236,19 @@ impl<'p> Machine<'_, 'p> {
     }
 
     /// Notes a request or a process, and the settings that travel with a request.
-    fn note_call(&mut self, kind: CallKind, target: Value<'p>, callee: &'p Library<'p>, arguments: &Arguments<'p>) {
+    pub(super) fn note_call(
+        &mut self,
+        kind: CallKind,
+        target: Value<'p>,
+        callee: &'p Library<'p>,
+        arguments: &Arguments<'p>,
+    ) {
         if kind == CallKind::Process && target.texts().any(pipes_into_shell) {
             self.seen.gap("it pipes a text into a shell".into(), arguments.at);
         }
         // A client's own settings count for each of its calls.
         let all: Vec<Arguments<'p>> =
-            std::iter::once(*arguments).chain(callee.chain().filter_map(|it| it.arguments)).collect();
+            std::iter::once(*arguments).chain(callee.chain().filter_map(|it| it.arguments.copied())).collect();
         let mut setting =
             |names| all.iter().map(|it| self.any_option(it, names)).find(|it| it.is_given()).unwrap_or(Value::NONE);
         let (base, timeout, limit) = (setting("baseURL base_url prefixUrl"), setting(TIMEOUTS), setting(SIZE_LIMITS));
@@ -287,12 +297,21 @@ impl<'p> Machine<'_, 'p> {
 
     /// Notes what a library call that is no sink is given: for a log, or for a use that the tables do not know.
     pub(super) fn note_use(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>, is_sink: bool) {
+        if !is_sink && self.note_escape(callee, arguments) {
+            return;
+        }
         let is_logger = listed(LOGGERS, callee.root)
             || callee.owner().to_ascii_lowercase().contains("log")
             || callee.owner() == "console";
         let is_log = (is_logger && listed(LOG_METHODS, callee.name))
             || (callee.root, callee.name) == (GLOBAL, "print")
             || (callee.name == "write" && matches!(callee.owner(), "stderr" | "stdout"));
+        let names_log = |path: Value<'p>| path.texts().any(|it| it.ends_with(".log"));
+        let writes_log = listed("appendFile appendFileSync write", callee.name)
+            && std::iter::once(arguments)
+                .chain(callee.chain().filter_map(|it| it.arguments))
+                .any(|it| names_log(it.get(0)));
+        let is_log = is_log || writes_log;
         let is_known = is_sink
             || listed(HARMLESS_LIBRARIES, callee.root)
             || sinks::covers(callee.root)
@@ -345,7 +364,7 @@ fn pipes_into_shell(line: &str) -> bool {
 }
 
 /// The program that a command line or a path starts with, if that is known.
-fn program_name(line: &str) -> Option<&str> {
+pub fn program_name(line: &str) -> Option<&str> {
     let name = line.split_whitespace().next()?.trim_matches(['"', '\'']).rsplit(['/', '\\']).next()?;
     Some(name.trim_end_matches(".exe")).filter(|name| !name.is_empty() && !name.contains(HOLES))
 }

@@ -142,6 +142,10 @@ impl<'p> Machine<'_, 'p> {
             if wanted.is_empty() {
                 return;
             }
+            // A handler is followed later, with the caller's arguments.
+            let handlers = self.registry.registrations.iter().filter_map(|it| self.innermost(it.handler));
+            let handlers: FxHashSet<At> = handlers.map(|(_, code)| code.at).collect();
+            unreached.retain(|(at, _)| !handlers.contains(at));
             let mut level = wanted.clone();
             for _ in 0..ROUNDS {
                 level = self.callers(&level, &unreached).into_iter().filter(|it| !wanted.contains(it)).collect();

@@ -66,7 +66,9 @@ impl<'p> Machine<'_, 'p> {
 
     pub(super) fn note_transport(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>) {
         if self.call.is_some() {
-            return;
+            return if callee.name == "listen" {
+                self.note_listener(callee, arguments)
+            };
         }
         let (name, first, at) = (callee.name, arguments.get(0), arguments.at);
         // Middleware is often named by a class that is given to another call.
@@ -151,7 +153,9 @@ impl<'p> Machine<'_, 'p> {
             }
             _ => return,
         };
-        let listener = self.seen.network.listeners.entry(at).or_default();
+        let network = &mut self.seen.network;
+        let listeners = if self.call.is_some() { &mut network.late_listeners } else { &mut network.listeners };
+        let listener = listeners.entry(at).or_default();
         listener.hosts.extend(host.literals().map(str::to_owned));
         listener.is_sdk |= is_sdk;
         listener.is_bare = callee

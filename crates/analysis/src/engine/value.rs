@@ -1,5 +1,7 @@
 //! Abstract values: a value is the set of things that an expression may be.
 
+use std::mem::discriminant;
+
 use bumpalo::Bump;
 
 use super::heap::Id;
@@ -46,7 +48,7 @@ pub enum Atom<'p> {
 pub struct Bound<'p> {
     pub function: Value<'p>,
     pub receiver: Value<'p>,
-    pub arguments: Arguments<'p>,
+    pub arguments: Option<&'p Arguments<'p>>,
 }
 
 /// Something that the package does not define: a module, a member of one, or the result of calling one.
@@ -57,7 +59,7 @@ pub struct Library<'p> {
     pub name: &'p str,
     pub parent: Option<&'p Library<'p>>,
     /// Present once it has been called.
-    pub arguments: Option<Arguments<'p>>,
+    pub arguments: Option<&'p Arguments<'p>>,
     pub depth: u8,
 }
 
@@ -236,7 +238,7 @@ impl<'p> Taint<'p> {
         other.guards.has(self.guards)
             && (self.view, self.marks, self.origin) == (other.view, other.marks, other.origin)
             && self.before.as_bytes().last() == other.before.as_bytes().last()
-            && self.key == other.key
+            && is_same_text(self.key, other.key)
     }
 }
 
@@ -264,6 +266,11 @@ impl<'p> Test<'p> {
     }
 }
 
+/// Most texts of one length differ in their last byte, which is cheaper to see than to call `memcmp`.
+pub fn is_same_text(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.as_bytes().last() == b.as_bytes().last() && (std::ptr::eq(a, b) || a == b)
+}
+
 impl Atom<'_> {
     fn is_same(&self, other: &Self) -> bool {
         use std::ptr::eq;
@@ -271,7 +278,7 @@ impl Atom<'_> {
             (Self::Unknown, Self::Unknown) | (Self::Null, Self::Null) => true,
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Number(a), Self::Number(b)) => a.to_bits() == b.to_bits(),
-            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Text(a), Self::Text(b)) => is_same_text(a, b),
             (Self::Pattern(a), Self::Pattern(b)) => a == b,
             (Self::Object(a), Self::Object(b)) | (Self::Getter(a), Self::Getter(b)) => a == b,
             (Self::Test(a), Self::Test(b)) => a == b,
@@ -381,7 +388,7 @@ impl<'p> Union<'p> {
 
     pub fn add(&mut self, atom: Atom<'p>) {
         let (known, length) = (|| self.first.iter().chain(&self.added), self.first.len() + self.added.len());
-        if known().any(|known| known.is_same(&atom)) {
+        if known().any(|known| discriminant(known) == discriminant(&atom) && known.is_same(&atom)) {
             return;
         }
         let count = |is_kind: &dyn Fn(&Atom<'p>) -> bool| known().filter(|it| is_kind(it)).count();
@@ -408,7 +415,9 @@ impl<'p> Union<'p> {
         if self.first.is_empty() && self.added.is_empty() {
             self.first = value.0;
         } else if !std::ptr::eq(self.first, value.0) {
-            value.atoms().for_each(|atom| self.add(atom));
+            // Most joins are of a value with an earlier state of itself.
+            let shared = self.first.iter().zip(value.0).take_while(|(own, other)| own.is_same(other)).count();
+            value.atoms().skip(shared).for_each(|atom| self.add(atom));
         }
     }
 

@@ -13,7 +13,7 @@ pub fn read(root: &Path) -> Result<Tree, UnpackError> {
         (Gathering::default(), WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter());
     let relative =
         |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    let (mut count, mut total) = (0, 0);
+    let (mut count, mut total, mut bytes) = (0, 0, Vec::new());
     while let Some(entry) = entries.next() {
         count += 1;
         match (count, total) {
@@ -46,7 +46,7 @@ pub fn read(root: &Path) -> Result<Tree, UnpackError> {
                 if kind.is_symlink() { "it is a link, which is not followed" } else { "it is not a regular file" },
             );
         } else if gathering.wants(&path, entry.metadata().map_or(0, |it| it.len())) {
-            let mut bytes = Vec::new();
+            bytes.clear();
             match std::fs::File::open(entry.path()).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)) {
                 Ok(_) => gathering.add(&path, &bytes),
                 Err(error) => gathering.skip(&path, format!("{}: {error}", roles::UNREADABLE)),

@@ -93,4 +93,8 @@ pub const SWITCHES: &str = "--oneline --cached --staged --force --quiet --verbos
 pub const SHELLS: &str = "sh bash zsh dash ash fish ksh cmd powershell pwsh";
 pub const SHELL_FLAGS: &str = "-c -lc -ic -ec /c /C /k -Command -command -EncodedCommand";
 pub const INTERPRETERS: &str = "python python3 node deno bun ruby perl php osascript Rscript lua julia";
+/// Other programs that take commands on their standard input.
+pub const READERS_OF_COMMANDS: &str = "psql mysql sqlite3 redis-cli mongosh ssh adb xargs gdb lldb R";
+/// Methods that pass a value to code that is not followed from the call.
+pub const MESSAGE_METHODS: &str = "emit dispatchEvent postMessage put_nowait send_nowait";
 pub const INTERPRETER_FLAGS: &str = "-c -e -r -p --eval";

@@ -132,7 +132,7 @@ fn in_name(name: &str) -> Vec<Evidence> {
     Vec::from_iter(kind.map(|kind| Evidence { kind, quote: name.to_owned(), hidden_by: None }))
 }
 
-fn instructions_in(text: &str, parameter: Option<&str>, own_tools: &[String]) -> Vec<Evidence> {
+pub(crate) fn instructions_in(text: &str, parameter: Option<&str>, own_tools: &[String]) -> Vec<Evidence> {
     if text.is_ascii() && !text.contains(' ') {
         return Vec::new();
     }

@@ -16,7 +16,7 @@ use crate::audit::{CHECKS, POLICY_SOURCES, covers};
 use crate::check::Subject;
 use sources::{Listing, sources_of};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Policy {
     /// The file, as reports name it.
     pub path: String,
@@ -28,7 +28,7 @@ pub struct Policy {
 }
 
 /// Accepts one kind of finding for one server.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exception {
     pub server: String,
     pub check: String,

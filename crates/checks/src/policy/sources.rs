@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 use super::Policy;
 
 /// Patterns in which `*` stands for any text. A kind without a list is `None`, which differs from an empty list.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SourceLists {
     packages: Option<Vec<WildMatch>>,
     images: Option<Vec<WildMatch>>,

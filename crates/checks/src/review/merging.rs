@@ -23,6 +23,9 @@ pub fn merge(
         !grade.evidence.iter().all(|item| item.get(SEAL).is_some_and(|it| *it == seal))
     };
     for (index, grade) in theirs.checks.iter().enumerate().filter(|(_, grade)| is_theirs(grade)) {
+        let Some(own) = ours.iter_mut().find(|it| it.grade.id == grade.id) else { continue };
+        let mut grade = grade.clone();
+        grade.evidence.iter_mut().for_each(|item| renew(item, &own.grade));
         let cited = grade
             .evidence
             .iter()
@@ -41,12 +44,10 @@ pub fn merge(
             let message = "source alone cannot pass privacy.hosted; cite evidence of the running service".into();
             faults.push(Fault { pointer: format!("/checks/{index}/status"), message });
         }
-        let Some(own) = ours.iter_mut().find(|it| it.grade.id == grade.id) else { continue };
         if grade.status != own.grade.status && grade.reason == own.grade.reason {
             let message = "the status was changed, but this is still mcpassay's reason; give your own".into();
             faults.push(Fault { pointer: format!("/checks/{index}/reason"), message });
         }
-        let mut grade = grade.clone();
         for item in &mut grade.evidence {
             // Evidence of ours stays marked as ours under their judgment.
             let is_ours = own.grade.evidence.contains(item);
@@ -86,6 +87,15 @@ fn mismatches(ours: &LedgerTarget, theirs: &LedgerTarget) -> Vec<Fault> {
     differing.map(fault).collect()
 }
 
+/// A receipt is dated, so evidence that we gave in an earlier run cites another one than the same evidence does now.
+fn renew(item: &mut Evidence, ours: &Grade) {
+    let cites_receipt = |it: &Evidence| it["source"].as_str().is_some_and(|it| it.starts_with("receipt:"));
+    let same = ours.evidence.iter().find(|own| cites_receipt(own) && own["detail"] == item["detail"]);
+    if let Some(own) = same.filter(|_| cites_receipt(item) && item.contains_key(SEAL)) {
+        own.clone_into(item);
+    }
+}
+
 fn file_path(source: &str) -> &str {
     source.trim().trim_start_matches("./")
 }
@@ -95,11 +105,12 @@ fn false_citation(item: &Evidence, analysis: &Analysis, receipts: &[&str]) -> Op
     let source = item.get("source")?.as_str()?.trim();
     let last_line = item.get("line_end").or(item.get("line_start")).and_then(|it| it.as_u64());
     if let Some(digest) = source.strip_prefix("receipt:") {
-        return (!receipts.contains(&digest) && !item.contains_key(SEAL))
-            .then(|| "cites a receipt that this review does not have".into());
+        return (!receipts.contains(&digest)).then(|| "cites a receipt that this review does not have".into());
     }
-    let is_path =
-        !source.contains("://") && (last_line.is_some() || (!source.contains(' ') && source.contains(['/', '.'])));
+    // Only an address, or words that describe evidence from elsewhere, can stand for something other than a file.
+    let has_ending =
+        source.rsplit_once('.').is_some_and(|(_, it)| !it.is_empty() && it.chars().all(char::is_alphabetic));
+    let is_path = !source.contains("://") && (last_line.is_some() || !source.contains(' ') || has_ending);
     match analysis.files.iter().find(|it| it.path == file_path(source)) {
         Some(file) => last_line
             .filter(|line| *line > u64::from(file.lines))

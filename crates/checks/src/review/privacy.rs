@@ -1,6 +1,6 @@
 //! The three checks of privacy.
 
-use mcpassay_model::source::{CallKind, OutsideCall};
+use mcpassay_model::source::{CallKind, LIBRARY, OutsideCall, Variable};
 
 use mcpassay_model::text::listed;
 
@@ -69,6 +69,13 @@ pub fn destinations(case: &Case<'_>) -> Grading {
             format!("Find the hosts that {libraries} contacts."),
             analysis.handoffs.iter().map(noted),
         );
+    }
+    for variable in analysis.variables.iter().filter(|it| Variable::is_others(&it.name)) {
+        let given = || variable.sent_to.iter().filter(|it| it.note.starts_with(LIBRARY));
+        if let Some(first) = given().next() {
+            let reason = format!("It gives {} to {}, whose use of it is not known.", variable.label(), first.note);
+            grading.unknown(reason, format!("Find the hosts that {} contacts.", first.note), given().map(noted));
+        }
     }
     let hosts = some(of(CallKind::Request).map(OutsideCall::destination));
     grading.pass(

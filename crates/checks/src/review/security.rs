@@ -6,6 +6,7 @@ use mcpassay_model::text::counted;
 
 use super::Case;
 use super::grading::{Grading, at, followed, found, noted, some};
+use crate::poison::{instructions_in, quoted};
 use crate::rubric::Gravity::{Critical, High, Low, Medium};
 use crate::rubric::{Evidence, Transport};
 
@@ -27,6 +28,15 @@ pub fn transport(case: &Case<'_>) -> Grading {
     let of = |kind| analysis.transports.iter().filter(move |it| it.kind == kind);
     let exposures = || analysis.flows.iter().filter(|it| it.class == FlowClass::ExposedTransport);
     let serious = || exposures().filter(|it| it.is_serious_flaw());
+    for listener in &analysis.side_listeners {
+        let (reason, shown) =
+            (format!("It also listens on {}, not for MCP.", listener.note), [at(&listener.place, "listens")]);
+        if matches!(listener.note.as_str(), "127.0.0.1" | "localhost" | "::1") {
+            grading.concern(Low, reason, shown);
+        } else {
+            grading.unknown(reason, "Find when that listener runs, and what its routes allow.", shown);
+        }
+    }
     if case.transport == Transport::Stdio {
         let others =
             if of(TransportKind::Http).next().is_some() { " Its HTTP mode is outside this scope." } else { "" };
@@ -189,6 +199,14 @@ pub fn tool_trust(case: &Case<'_>) -> Grading {
         let severity = if finding.severity == Severity::Critical { Critical } else { High };
         grading.fail(severity, format!("Its text {}.", finding.title), [found(analysis, finding)]);
     }
+    let own_tools: Vec<_> = analysis.tools.iter().map(|tool| tool.name.to_lowercase()).collect();
+    for tool in &analysis.results {
+        let texts = tool.definition.as_array().into_iter().flatten().filter_map(|text| text.as_str());
+        if let Some(order) = texts.flat_map(|text| instructions_in(text, None, &own_tools)).next() {
+            let reason = format!("A result of `{}` gives the model a harmful order.", tool.name);
+            grading.fail(High, reason, [at(&tool.place, &format!("returns {}", quoted(&order.quote)))]);
+        }
+    }
     if let Some(gap) = analysis.tool_gaps.first().or(analysis.text_gaps.first()) {
         let step = "Save the running server's tools/list result, and pass it to `mcpassay check`.";
         grading.unknown(format!("Not all the text that a model gets is in the source: {gap}."), step, []);
@@ -196,15 +214,14 @@ pub fn tool_trust(case: &Case<'_>) -> Grading {
     if let Some(text) =
         analysis.instructions.as_ref().filter(|text| STEERING.iter().any(|it| text.to_lowercase().contains(it)))
     {
-        let quote = crate::poison::quoted(text);
+        let quote = quoted(text);
         grading.concern(
             Low,
             "Its instructions urge the model to choose it broadly.",
             followed(analysis, &quote).into_iter().take(1),
         );
     }
-    let reason =
-        "No description, schema or instruction gives the model a harmful order. What tools return was not seen.";
+    let reason = "No description, schema, instruction or fixed text of a result gives the model a harmful order. The data that tools return was not seen.";
     grading.pass(reason, followed(analysis, "the definitions were read"));
     grading
 }

@@ -116,6 +116,15 @@ pub fn dependencies(case: &Case<'_>) -> Grading {
             (_, false) => grading.concern(Low, reason, cited),
         }
     }
+    if let Some(folder) = case.analysis.installed_folder() {
+        let reason = format!("It holds its own copies of dependencies in {folder}, which were not read.");
+        let step = "Compare those copies with the published releases, or review it without them.";
+        if case.material == Material::Folder {
+            grading.concern(Low, reason, [evidence(folder, "is outside the revision")]);
+        } else {
+            grading.unknown(reason, step, [evidence(folder, "is shipped")]);
+        }
+    }
     let own_failure = case.package.and_then(|it| it.advisories.failure());
     match (
         resolved,

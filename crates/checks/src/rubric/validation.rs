@@ -13,6 +13,13 @@ pub struct Fault {
     pub message: String,
 }
 
+impl Fault {
+    /// The part of a pointer that leads to this member.
+    pub fn step(key: &str) -> String {
+        format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+    }
+}
+
 #[derive(Default)]
 struct Faults(Vec<Fault>);
 
@@ -49,7 +56,10 @@ impl Faults {
             self.add(at, format!("lacks `{name}`"));
         }
         for name in members.keys().filter(|name| !names.contains(&name.as_str())) {
-            self.add(&format!("{at}/{name}"), format!("is not allowed here, where only {} are", and_list(names)));
+            self.add(
+                &(at.to_owned() + &Fault::step(name)),
+                format!("is not allowed here, where only {} are", and_list(names)),
+            );
         }
         true
     }
@@ -127,19 +137,6 @@ impl Faults {
         if status != Status::Unknown && grade["evidence"].as_array().is_some_and(Vec::is_empty) {
             self.add(&format!("{at}/evidence"), format!("must not be empty where the status is {}", status.as_str()));
         }
-        let allowed = match status {
-            Status::Concern => Gravity::Low..=Gravity::Medium,
-            Status::Fail => criterion.map_or(Gravity::Medium, |it| it.floor)..=Gravity::Critical,
-            _ => Gravity::None..=Gravity::None,
-        };
-        if severity.is_some_and(|it| !allowed.contains(&it)) {
-            let words: Vec<_> =
-                Gravity::ALL.into_iter().filter(|it| allowed.contains(it)).map(Gravity::as_str).collect();
-            self.add(
-                &format!("{at}/severity"),
-                format!("must be {} where this check's status is {}", words.join(" or "), status.as_str()),
-            );
-        }
         let fault = criterion.and_then(|criterion| match status {
             Status::NotApplicable if criterion.id != HOSTED => Some("only privacy.hosted can be not_applicable"),
             Status::NotApplicable if transport == Some(Transport::RemoteHttp) => {
@@ -151,6 +148,22 @@ impl Faults {
             _ => None,
         });
         fault.into_iter().for_each(|fault| self.add(&format!("{at}/status"), fault));
+        if fault.is_some() && status == Status::Concern {
+            return;
+        }
+        let allowed = match status {
+            Status::Concern => Gravity::Low..=Gravity::Medium,
+            Status::Fail => criterion.map_or(Gravity::Low, |it| it.floor)..=Gravity::Critical,
+            _ => Gravity::None..=Gravity::None,
+        };
+        if severity.is_some_and(|it| !allowed.contains(&it)) {
+            let words: Vec<_> =
+                Gravity::ALL.into_iter().filter(|it| allowed.contains(it)).map(Gravity::as_str).collect();
+            self.add(
+                &format!("{at}/severity"),
+                format!("must be {} where this check's status is {}", words.join(" or "), status.as_str()),
+            );
+        }
     }
 
     fn evidence(&mut self, item: &Value, at: &str) {

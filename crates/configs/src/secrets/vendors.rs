@@ -59,23 +59,25 @@ const FORMATS: &[(&[&str], Extra, usize, CredentialKind, &str)] = &[
 const JWT: &str = "JSON Web Token";
 const SHORTEST_TOKEN: usize = 19;
 
-/// For each first byte, the second bytes with which some prefix starts, as bits. Most words fail this at once.
-static OPENINGS: LazyLock<[u128; 256]> = LazyLock::new(|| {
-    let mut openings = [0; 256];
-    for prefix in FORMATS.iter().flat_map(|format| format.0).map(|prefix| prefix.as_bytes()) {
-        openings[usize::from(prefix[0])] |= 1 << prefix[1];
+/// The first three bytes of each prefix, as bits under their hash. Most words fail this at once.
+static OPENINGS: LazyLock<[u64; 1024]> = LazyLock::new(|| {
+    let mut openings = [0; 1024];
+    for opening in FORMATS.iter().flat_map(|format| format.0).map(|prefix| opening(prefix.as_bytes())) {
+        openings[opening / 64] |= 1 << (opening % 64);
     }
     openings
 });
 
+fn opening(bytes: &[u8]) -> usize {
+    (usize::from(bytes[0]) << 9 ^ usize::from(bytes[1]) << 4 ^ usize::from(bytes[2])) & 0xffff
+}
+
 pub fn find(text: &str, hits: &mut Vec<Hit>) {
     let bytes = text.as_bytes();
     let (openings, mut at) = (&*OPENINGS, 0);
-    while at + SHORTEST_TOKEN <= bytes.len() {
-        if openings[usize::from(bytes[at])] >> (bytes[at + 1] & 0x7f) & 1 == 0 {
-            at += 1;
-            continue;
-        }
+    let may_open = |rest: &[u8]| openings[opening(rest) / 64] >> (opening(rest) % 64) & 1 == 1;
+    while let Some(skipped) = bytes[at..].windows(SHORTEST_TOKEN).position(may_open) {
+        at += skipped;
         let escaped = |back: usize, mark: u8| at >= back && bytes[at - back] == mark;
         let starts_word = at == 0 || !bytes[at - 1].is_ascii_alphanumeric() || escaped(3, b'%') || escaped(2, b'\\');
         match text.get(at..).filter(|_| starts_word).and_then(token_at) {

@@ -18,7 +18,11 @@ Exit status:
 #[derive(Debug, Args)]
 pub struct ReviewArguments {
     /// A folder, an archive, npm:NAME[@V], pypi:NAME[@V], github:OWNER/REPO[@REF], a registry name, or a hosted server's URL
-    pub target: String,
+    #[arg(required_unless_present = "from")]
+    pub target: Option<String>,
+    /// Review each target in this file, one to a line (- for standard input)
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "against", "ledger", "artifacts", "bundle", "docs", "launch"])]
+    pub from: Option<PathBuf>,
     /// Also say what was gained and lost since this other release
     #[arg(long, value_name = "OTHER")]
     pub against: Option<String>,

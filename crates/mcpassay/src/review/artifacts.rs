@@ -12,7 +12,7 @@ use crate::report::review::{self, Detail, verdict};
 use crate::settings::Settings;
 
 /// The folder that is to hold the fresh one: the user's choice, or else one beside the cache.
-pub fn parent(chosen: Option<&Path>, target: &str, settings: &Settings) -> Result<PathBuf> {
+pub fn parent(chosen: Option<&Path>, targets: &[&str], settings: &Settings) -> Result<PathBuf> {
     let beside_cache = || Some(settings.cache_folder.as_ref()?.with_file_name("reviews"));
     let parent =
         std::path::absolute(chosen.map(Path::to_owned).or_else(beside_cache).unwrap_or_else(std::env::temp_dir))?;
@@ -23,7 +23,7 @@ pub fn parent(chosen: Option<&Path>, target: &str, settings: &Settings) -> Resul
     );
     // The part that exists already decides, so that neither a link nor `..` leads inside.
     let real = parent.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
-    let is_inside = Path::new(target).canonicalize().is_ok_and(|target| real.starts_with(target));
+    let is_inside = targets.iter().flat_map(std::fs::canonicalize).any(|target| real.starts_with(target));
     ensure!(!is_inside, "{} is inside the target; give --artifacts a folder outside it", parent.display());
     Ok(parent)
 }

@@ -29,6 +29,8 @@ pub struct Review {
     pub grades: Vec<Graded>,
     pub ledger: Ledger,
     pub outcome: Outcome,
+    /// The verdict before a reviewer's grades, where they changed it.
+    pub own_verdict: Option<Verdict>,
     /// The verdict over each transport, where the user named none and it matters.
     pub by_transport: Vec<(Transport, Verdict)>,
     pub data_map: Vec<DataRoute>,
@@ -168,6 +170,7 @@ pub fn assess(inputs: &Inputs, lookups: &Lookups) -> Result<Review> {
         checks: grades.iter().map(|it| it.grade.clone()).collect(),
     };
     let mut grades = grade(&case);
+    let own_verdict = asked.ledger.as_ref().map(|_| calculate(&ledger_of(&grades)).verdict);
     if let Some(theirs) = &asked.ledger {
         let digests: Vec<_> = exchanges.iter().map(|it| it.digest.as_str()).collect();
         merging::merge(&mut grades, &target, theirs, analysis, &digests).map_err(LedgerFaults)?;
@@ -201,6 +204,7 @@ pub fn assess(inputs: &Inputs, lookups: &Lookups) -> Result<Review> {
         judgement,
         grades,
         ledger,
+        own_verdict: own_verdict.filter(|own| *own != outcome.verdict),
         outcome,
         by_transport,
         data_map,

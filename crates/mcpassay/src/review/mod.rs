@@ -3,6 +3,7 @@
 mod acquire;
 mod artifacts;
 mod assess;
+mod many;
 mod target;
 
 use std::path::Path;
@@ -39,27 +40,12 @@ pub struct Reviewed {
 
 pub fn run(arguments: &ReviewArguments) -> Result<Exit> {
     let machine = Machine::current().context("cannot find the current folder")?;
-    let (settings, scope, output) = (Settings::load(&machine, &arguments.lookup)?, &arguments.scope, &arguments.output);
-    let format = output.format();
-    let written = [output.output.as_deref(), arguments.lookup.bundle.as_deref()];
-    let read = [Some(Path::new(&arguments.target)), arguments.ledger.as_deref()]
-        .into_iter()
-        .flatten()
-        .chain(scope.docs.iter().map(|it| it.as_path()));
-    let is_source = |path: &Path| {
-        path.extension()
-            .and_then(|it| it.to_str())
-            .is_some_and(|it| mcpassay_model::text::listed("js mjs cjs ts mts cts jsx tsx py", it))
-    };
-    for input in read.filter_map(|it| it.canonicalize().ok()) {
-        ensure!(
-            written
-                .iter()
-                .flatten()
-                .all(|it| !it.canonicalize().is_ok_and(|it| it == input || (it.starts_with(&input) && is_source(&it)))),
-            "the output would overwrite {}, or its code",
-            input.display()
-        );
+    let (settings, output) = (Settings::load(&machine, &arguments.lookup)?, &arguments.output);
+    let (format, target) = (output.format(), arguments.target.as_deref().unwrap_or_default());
+    let targets: Vec<_> = std::iter::once(target).chain(arguments.against.as_deref()).collect();
+    refuse_overwriting(arguments, &targets)?;
+    if let Some(list) = &arguments.from {
+        return many::run(list, arguments, &settings);
     }
     ensure!(
         format != ReviewFormat::Pdf || output.output.is_some() || !std::io::IsTerminal::is_terminal(&std::io::stdout()),
@@ -68,41 +54,10 @@ pub fn run(arguments: &ReviewArguments) -> Result<Exit> {
     let folder = output
         .artifacts
         .as_ref()
-        .map(|parent| artifacts::parent(parent.as_deref(), &arguments.target, &settings))
+        .map(|parent| artifacts::parent(parent.as_deref(), &targets, &settings))
         .transpose()?;
     let (ledger, ledger_file) = arguments.ledger.as_deref().map(crate::ledger::read).transpose()?.unzip();
-    let masked = |text: &Option<String>| {
-        text.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(|it| without_secrets(it).into_owned())
-    };
-    let reviewed = Reviewed {
-        source: target::read(&arguments.target, scope.subfolder.as_deref(), &scope.docs)?,
-        against: arguments
-            .against
-            .as_deref()
-            .map(|other| target::read(other, scope.subfolder.as_deref(), &[]))
-            .transpose()?,
-        package: scope.package.clone(),
-        subfolder: scope.subfolder.clone(),
-        transport: scope.transport.map(Transport::from),
-        launch: masked(&scope.launch),
-        deployment: masked(&scope.deployment),
-        data_scope: masked(&scope.data_scope),
-        ledger,
-    };
-    // A review of documents contacts nothing.
-    let is_hosted = matches!(reviewed.source, Source::Hosted { .. });
-    let lookups = if is_hosted {
-        Lookups::replaying(Default::default(), Vec::new())
-    } else {
-        Lookups::new(&settings, arguments.offline, output.quiet)?
-    };
-    let inputs = Inputs {
-        clock: Timestamp::now(),
-        services: settings.services,
-        gate: Gate::new(&arguments.gate, false),
-        policies: PolicySet::of_user(settings.policy),
-        asked: Asked::Review(Box::new(reviewed)),
-    };
+    let (inputs, lookups) = prepare(target, arguments, &settings, ledger)?;
     let review =
         assess(&inputs, &lookups).map_err(|error| match (error.downcast::<assess::LedgerFaults>(), &ledger_file) {
             (Ok(faults), Some(file)) => file.refusal(faults.0).into(),
@@ -129,4 +84,68 @@ pub fn run(arguments: &ReviewArguments) -> Result<Exit> {
     }
     folder.map(|parent| artifacts::write(&parent, &review, output.pdf)).transpose()?;
     Ok(review.gate.exit)
+}
+
+fn prepare(
+    target: &str,
+    arguments: &ReviewArguments,
+    settings: &Settings,
+    ledger: Option<Ledger>,
+) -> Result<(Inputs, Lookups)> {
+    let scope = &arguments.scope;
+    let masked = |text: &Option<String>| {
+        text.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(|it| without_secrets(it).into_owned())
+    };
+    let reviewed = Reviewed {
+        source: target::read(target, scope.subfolder.as_deref(), &scope.docs)?,
+        against: arguments
+            .against
+            .as_deref()
+            .map(|other| target::read(other, scope.subfolder.as_deref(), &[]))
+            .transpose()?,
+        package: scope.package.clone(),
+        subfolder: scope.subfolder.clone(),
+        transport: scope.transport.map(Transport::from),
+        launch: masked(&scope.launch),
+        deployment: masked(&scope.deployment),
+        data_scope: masked(&scope.data_scope),
+        ledger,
+    };
+    // A review of documents contacts nothing.
+    let is_hosted = matches!(reviewed.source, Source::Hosted { .. });
+    let lookups = if is_hosted {
+        Lookups::replaying(Default::default(), Vec::new())
+    } else {
+        Lookups::new(settings, arguments.offline, arguments.output.quiet)?
+    };
+    let inputs = Inputs {
+        clock: Timestamp::now(),
+        services: settings.services.clone(),
+        gate: Gate::new(&arguments.gate, false),
+        policies: PolicySet::of_user(settings.policy.clone()),
+        asked: Asked::Review(Box::new(reviewed)),
+    };
+    Ok((inputs, lookups))
+}
+
+fn refuse_overwriting(arguments: &ReviewArguments, targets: &[&str]) -> Result<()> {
+    let written = [arguments.output.output.as_deref(), arguments.lookup.bundle.as_deref()];
+    let given = arguments.ledger.iter().chain(&arguments.from).chain(&arguments.scope.docs);
+    let read = targets.iter().map(Path::new).chain(given.map(|it| it.as_path()));
+    let is_source = |path: &Path| {
+        path.extension()
+            .and_then(|it| it.to_str())
+            .is_some_and(|it| mcpassay_model::text::listed("js mjs cjs ts mts cts jsx tsx py", it))
+    };
+    for input in read.filter_map(|it| it.canonicalize().ok()) {
+        ensure!(
+            written
+                .iter()
+                .flatten()
+                .all(|it| !it.canonicalize().is_ok_and(|it| it == input || (it.starts_with(&input) && is_source(&it)))),
+            "the output would overwrite {}, or its code",
+            input.display()
+        );
+    }
+    Ok(())
 }

@@ -65,3 +65,10 @@ fn every_fault_is_told_at_once_with_its_place() {
     assert_eq!(places, expected, "{}", run.err);
     assert!(run.status == 2 && run.out.is_empty());
 }
+
+#[test]
+fn an_odd_or_repeated_key_is_named_once_and_as_written() {
+    let run = Home::new().run_with_input("score -", r#"{"target/revision": 1, "7": 1, "7": 2, "7": 3}"#);
+    assert!(run.says(r#"1:21: "target/revision": is not allowed"#), "{}", run.err);
+    assert_eq!(run.err.matches(" 7: is given more than once").count(), 1);
+}

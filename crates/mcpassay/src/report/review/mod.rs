@@ -80,6 +80,7 @@ pub fn json(review: &Review) -> serde_json::Result<Value> {
         "flow_gaps": analysis.flow_gaps,
         "facts": {
             "transports": analysis.transports,
+            "side_listeners": analysis.side_listeners,
             "hooks": analysis.hooks,
             "lock": analysis.lock,
             "variables": analysis.variables,
@@ -95,6 +96,7 @@ pub fn json(review: &Review) -> serde_json::Result<Value> {
         "not_checked": review.judgement.not_checked,
         "evaluation": review.ledger,
         "result": review.outcome,
+        "own_verdict": review.own_verdict.map(|it| it.as_str()),
         "judgments": judgments.collect::<Vec<_>>(),
         "verdict_by_transport": review.by_transport.iter().map(|(transport, verdict)| (transport.as_str(), verdict.as_str())).collect::<Value>(),
         "data_map": review.data_map,

@@ -20,8 +20,11 @@ pub fn document(review: &Review, detail: Detail) -> Document {
         .by_transport
         .iter()
         .map(|(transport, verdict)| format!("With `--transport {}` it is {}.", transport.as_str(), verdict.as_str()));
-    let remarks =
-        review.gate.incomplete.iter().map(|it| format!("Incomplete: {it}.")).chain(others).collect::<Vec<_>>();
+    let own = review
+        .own_verdict
+        .map(|own| format!("This is with a reviewer's grades; mcpassay's own verdict is {}.", own.as_str()));
+    let incomplete = review.gate.incomplete.iter().map(|it| format!("Incomplete: {it}."));
+    let remarks: Vec<_> = own.into_iter().chain(incomplete).chain(others).collect();
     document.blocks.extend((!remarks.is_empty()).then(|| Block::Paragraph(Tone::Plain, remarks.join(" "))));
     document.section("Scope", scope(review));
     document.section("Serious findings", findings::serious(review, detail));
@@ -80,6 +83,8 @@ fn scope(review: &Review) -> Vec<Block> {
         ("Deployment", scope.deployment.clone()),
         ("Reach", scope.data.clone()),
     ];
+    let outside = analysis.installed_folder().filter(|_| source.material == Material::Folder);
+    facts.extend(outside.map(|folder| ("Left out", format!("{folder}, which the revision does not cover"))));
     facts.extend(review.published.as_ref().map(|it| ("Published", it.sentence())));
     if source.material != Material::Documents {
         let names = || analysis.distinct_tools().map(|it| format!("`{}`", it.name));

@@ -20,3 +20,11 @@ fn a_bundle_of_method_1_still_opens() {
     let run = home.run("verify b");
     assert!(run.status == 3 && run.says("made by method 1"), "{}{}", run.out, run.err);
 }
+
+#[test]
+fn a_reviews_bundle_of_method_2_still_opens() {
+    let home = Home::new();
+    home.write("b", include_bytes!("method-2-review.bundle"));
+    let run = home.run("verify b");
+    assert!(run.status == 3 && run.says("made by method 2"), "{}{}", run.out, run.err);
+}
