@@ -93,6 +93,13 @@ impl<'p> Machine<'_, 'p> {
         if std::ptr::eq(before, now) || now.is_empty() {
             return value;
         }
+        let is_touched = |atom| match atom {
+            Atom::Taint(taint) => taint.guards_under(now) != taint.guards,
+            other => matches!(other, Atom::Bool(_) | Atom::Null | Atom::Test(_)),
+        };
+        if !value.atoms().any(is_touched) {
+            return value;
+        }
         let arena = self.arena;
         let tied = |test: Test<'p>| Test {
             truthy: test.truthy.map(|facts| both(arena, now, facts)),

@@ -44,6 +44,11 @@ impl<'p> Machine<'_, 'p> {
     }
 
     fn call_arguments(&mut self, call: &'p Call<'p>) -> Arguments<'p> {
+        if call.keywords.is_empty() && !call.arguments.iter().any(|it| matches!(it, Expr::Spread(_))) {
+            let arena = self.arena;
+            let positional = arena.alloc_slice_fill_iter(call.arguments.iter().map(|it| self.evaluate(*it)));
+            return Arguments { positional, form: call.form, ..Arguments::none(call.at) };
+        }
         let (positional, is_certain) = self.spread_items(call.arguments);
         let spreads_from = call.arguments.iter().position(|it| matches!(it, Expr::Spread(_))).filter(|_| !is_certain);
         let more = spreads_from.map_or(Value::NONE, |from| self.join_all(positional.iter().skip(from).copied()));
@@ -293,7 +298,12 @@ impl<'p> Machine<'_, 'p> {
             self.call.is_none() && matches!(arguments.positional, [Value([Atom::Text(_) | Atom::Number(_)])]);
         let is_too_deep = self.frames.len() - self.modules.depth >= MAX_CALL_DEPTH;
         let is_recursion = is_too_deep || (entries >= 2 && !is_lookup);
-        let cost = self.costs.get(&code.at).copied().filter(|cost| cost.steps / cost.calls > COSTLY_CALL && !is_lookup);
+        // Many cheap calls in handlers cost as much as a few dear ones.
+        let is_costly = |cost: &Cost<'_>| {
+            cost.steps / cost.calls
+                > if self.call.is_some() && cost.steps > COSTLY_IN_ALL { COSTLY_CALL / 6 } else { COSTLY_CALL }
+        };
+        let cost = self.costs.get(&code.at).copied().filter(|cost| is_costly(cost) && !is_lookup);
         let is_in_itself = entries == 1 && self.call.is_some();
         if !is_recursion && !is_in_itself && cost.is_none() {
             return Err(None);
@@ -319,6 +329,9 @@ impl<'p> Machine<'_, 'p> {
             arguments.values().any(|value| self.is_dispatching(value)) || self.frames.len() <= 2 || id >= first_new;
         if chosen.is_empty() && !is_dispatch && cost.steps > COSTLY_IN_ALL && !cost.has_registered {
             return Ok(cost.last_result);
+        }
+        if cost.steps / cost.calls <= COSTLY_CALL {
+            return Err(None);
         }
         let mut hasher = FxHasher::default();
         for taint in &chosen {

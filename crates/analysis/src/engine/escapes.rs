@@ -39,7 +39,7 @@ impl<'p> Machine<'_, 'p> {
     fn connection(&self, library: &Library<'p>) -> Option<&'p str> {
         let opened = library.arguments?;
         self.seen.calls.range((opened.at, None)..).next().filter(|((at, _), _)| *at == opened.at)?;
-        opened.get(0).texts().find(|text| text.contains("://"))
+        opened.get(0).texts().find(|text| crate::surroundings::host_of(text).is_some())
     }
 
     /// A program's standard input is data, unless the program reads commands there.

@@ -17,8 +17,10 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn loaded(&mut self, value: Value<'p>, receiver: Value<'p>) -> Value<'p> {
         self.registry.progress += usize::from(self.call.is_some() && value.chosen().next().is_some());
         let is_proving = !self.facts.is_empty();
-        let needs_work =
-            |atom| matches!(atom, Atom::Link(_) | Atom::Getter(_)) || (is_proving && matches!(atom, Atom::Taint(_)));
+        let needs_work = |atom| match atom {
+            Atom::Taint(taint) => is_proving && taint.guards_under(self.facts) != taint.guards,
+            other => matches!(other, Atom::Link(_) | Atom::Getter(_)),
+        };
         if !value.atoms().any(needs_work) {
             return value;
         }
@@ -318,6 +320,9 @@ impl<'p> Machine<'_, 'p> {
 
     /// The first of several settings that a call has.
     pub(super) fn any_option(&mut self, arguments: &Arguments<'p>, names: &'static str) -> Value<'p> {
+        if arguments.keywords.is_empty() && arguments.positional.iter().all(|it| it.objects().next().is_none()) {
+            return Value::NONE;
+        }
         names.split(' ').map(|name| self.option(arguments, name)).find(|it| !it.is_none()).unwrap_or(Value::NONE)
     }
 }

@@ -284,9 +284,18 @@ impl<'m, 'p> Machine<'m, 'p> {
             return change(self, *only);
         }
         self.clock += value.0.len() as u64;
-        let mut union = Union::default();
-        value.atoms().for_each(|atom| union.extend(change(self, atom)));
-        union.finish(self.arena)
+        let (mut union, mut unchanged) = (Union::default(), 0);
+        for (index, atom) in value.atoms().enumerate() {
+            let changed = change(self, atom);
+            if unchanged == index && matches!(changed.0, [only] if only.is_identical(&atom)) {
+                unchanged += 1;
+                continue;
+            } else if unchanged == index {
+                union.extend(Value(&value.0[..index]));
+            }
+            union.extend(changed);
+        }
+        if unchanged == value.0.len() { value } else { union.finish(self.arena) }
     }
 
     /// Changes a value's taints, and keeps its other alternatives.

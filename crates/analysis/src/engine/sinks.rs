@@ -297,11 +297,13 @@ impl<'p> Machine<'_, 'p> {
 
     /// Notes what a library call that is no sink is given: for a log, or for a use that the tables do not know.
     pub(super) fn note_use(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>, is_sink: bool) {
-        if !is_sink && self.note_escape(callee, arguments) {
+        let may_hold = |atom| matches!(atom, Atom::Taint(_) | Atom::Object(_) | Atom::Library(_));
+        if !arguments.values().flat_map(Value::atoms).any(may_hold) || (!is_sink && self.note_escape(callee, arguments))
+        {
             return;
         }
         let is_logger = listed(LOGGERS, callee.root)
-            || callee.owner().to_ascii_lowercase().contains("log")
+            || callee.owner().as_bytes().windows(3).any(|it| it.eq_ignore_ascii_case(b"log"))
             || callee.owner() == "console";
         let is_log = (is_logger && listed(LOG_METHODS, callee.name))
             || (callee.root, callee.name) == (GLOBAL, "print")

@@ -54,6 +54,9 @@ impl<'p> Machine<'_, 'p> {
 
     /// A value as text: an object or a list gives the taints that it holds.
     pub(super) fn as_text(&mut self, value: Value<'p>) -> Value<'p> {
+        if !value.atoms().any(|atom| matches!(atom, Atom::Object(_) | Atom::Taint(Taint { view: View::Length, .. }))) {
+            return value;
+        }
         self.each(value, |this, atom| match atom {
             Atom::Object(id) if !matches!(this.heap.kind(id), Kind::Function { .. } | Kind::Class { .. }) => {
                 let mut found = Vec::new();

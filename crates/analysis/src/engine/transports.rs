@@ -73,14 +73,16 @@ impl<'p> Machine<'_, 'p> {
         let (name, first, at) = (callee.name, arguments.get(0), arguments.at);
         // Middleware is often named by a class that is given to another call.
         let names = || std::iter::once(name).chain(first.libraries().map(|it| it.name));
-        let allows_any_host = self
-            .any_option(arguments, "allowed_hosts allowedHosts")
-            .objects()
-            .any(|id| self.own_items(id).0.iter().any(|it| it.literal() == Some("*")));
+        let allows_any_host = |this: &mut Self| {
+            let allowed = this.any_option(arguments, "allowed_hosts allowedHosts");
+            allowed.objects().any(|id| this.own_items(id).0.iter().any(|it| it.literal() == Some("*")))
+        };
         let protects = self.any_option(arguments, "enableDnsRebindingProtection enable_dns_rebinding_protection");
         let is_protected = protects.is_set() || (name == "TransportSecuritySettings" && protects.is_none());
-        if let Some(check) =
-            names().find(|it| listed(ORIGIN_CHECKS, it)).or(is_protected.then_some(name)).filter(|_| !allows_any_host)
+        if let Some(check) = names()
+            .find(|it| listed(ORIGIN_CHECKS, it))
+            .or(is_protected.then_some(name))
+            .filter(|_| !allows_any_host(self))
         {
             self.seen.network.origin_check.get_or_insert((format!("uses {check}"), at));
         }

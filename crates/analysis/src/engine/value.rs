@@ -69,6 +69,13 @@ pub const DECODED: &str = "<decoded>";
 pub const GLOBAL: &str = "global";
 
 impl<'p> Library<'p> {
+    /// Whether it is only what some call gave, of which no table knows anything.
+    fn is_plain_data(&self) -> bool {
+        self.arguments.is_some()
+            && matches!(self.root, "" | "datetime" | "time" | "json")
+            && !self.name.starts_with(char::is_uppercase)
+    }
+
     /// Itself, then what it was reached from.
     pub fn chain(&'p self) -> impl Iterator<Item = &'p Library<'p>> {
         std::iter::successors(Some(self), |library| library.parent)
@@ -272,15 +279,33 @@ pub fn is_same_text(a: &str, b: &str) -> bool {
 }
 
 impl Atom<'_> {
+    /// Whether nothing at all tells the two apart.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Taint(a), Self::Taint(b)) => std::ptr::eq(*a, *b),
+            (Self::Library(a), Self::Library(b)) => std::ptr::eq(*a, *b),
+            _ => self.is_same(other),
+        }
+    }
+
+    #[inline]
     fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Object(a), Self::Object(b)) => a == b,
+            (Self::Text(a), Self::Text(b)) => is_same_text(a, b),
+            (Self::Taint(a), Self::Taint(b)) if std::ptr::eq(*a, *b) => true,
+            _ => discriminant(self) == discriminant(other) && self.is_same_of_kind(other),
+        }
+    }
+
+    fn is_same_of_kind(&self, other: &Self) -> bool {
         use std::ptr::eq;
         match (self, other) {
             (Self::Unknown, Self::Unknown) | (Self::Null, Self::Null) => true,
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Number(a), Self::Number(b)) => a.to_bits() == b.to_bits(),
-            (Self::Text(a), Self::Text(b)) => is_same_text(a, b),
             (Self::Pattern(a), Self::Pattern(b)) => a == b,
-            (Self::Object(a), Self::Object(b)) | (Self::Getter(a), Self::Getter(b)) => a == b,
+            (Self::Getter(a), Self::Getter(b)) => a == b,
             (Self::Test(a), Self::Test(b)) => a == b,
             (Self::Bound(a), Self::Bound(b)) => eq(*a, *b),
             (Self::Link(a), Self::Link(b)) => eq(*a, *b),
@@ -289,8 +314,9 @@ impl Atom<'_> {
                     |it: &Library<'_>| it.arguments.is_none_or(|it| it.positional.is_empty() && it.keywords.is_empty());
                 let parent = |it: &Library<'_>| it.parent.map(|it| (it.name.len(), it.arguments.map(|it| it.at)));
                 eq(*a, *b)
-                    || (is_plain(a) && is_plain(b) && a.arguments.is_some() == b.arguments.is_some())
-                        && (a.root, a.name, parent(a)) == (b.root, b.name, parent(b))
+                    || (is_same_text(a.name, b.name) && a.arguments.is_some() == b.arguments.is_some())
+                        && (is_plain(a) && is_plain(b))
+                        && (a.root, parent(a)) == (b.root, parent(b))
             }
             (Self::Taint(a), Self::Taint(b)) => {
                 a.guards == b.guards && a.covers(b) && (a.before, a.after) == (b.before, b.after)
@@ -384,11 +410,12 @@ impl<'p> Union<'p> {
     const MOST_TEXTS: usize = 48;
     const MOST_ATOMS: usize = 400;
     const MOST_OF_ONE_TAINT: usize = 3;
+    const MOST_PLAIN_DATA: usize = 3;
     const MOST_LIBRARIES: usize = 48;
 
     pub fn add(&mut self, atom: Atom<'p>) {
         let (known, length) = (|| self.first.iter().chain(&self.added), self.first.len() + self.added.len());
-        if known().any(|known| discriminant(known) == discriminant(&atom) && known.is_same(&atom)) {
+        if known().any(|known| known.is_same(&atom)) {
             return;
         }
         let count = |is_kind: &dyn Fn(&Atom<'p>) -> bool| known().filter(|it| is_kind(it)).count();
@@ -403,6 +430,9 @@ impl<'p> Union<'p> {
                     false
                 }
                 Atom::Text(_) => count(&|it| matches!(it, Atom::Text(_))) >= Self::MOST_TEXTS,
+                Atom::Library(new) if new.is_plain_data() => {
+                    count(&|it| matches!(it, Atom::Library(it) if it.is_plain_data())) >= Self::MOST_PLAIN_DATA
+                }
                 Atom::Library(_) => count(&|it| matches!(it, Atom::Library(_))) >= Self::MOST_LIBRARIES,
                 Atom::Number(_) | Atom::Test(_) => count(&|it| matches!(it, Atom::Number(_) | Atom::Test(_))) >= 12,
                 Atom::Unknown => false,
@@ -465,7 +495,7 @@ pub fn join<'p>(arena: &'p Bump, a: Value<'p>, b: Value<'p>) -> Value<'p> {
 pub const MOST_ITEMS: usize = 2048;
 
 pub fn guards_in(facts: Facts<'_>, name: &str) -> Guards {
-    facts.iter().find(|(known, _)| *known == name).map_or(Guards::NONE, |(_, guards)| *guards)
+    facts.iter().find(|(known, _)| is_same_text(known, name)).map_or(Guards::NONE, |(_, guards)| *guards)
 }
 
 /// What holds if both hold.

@@ -284,9 +284,8 @@ pub static SINKS: &[Sink] = &[
 /// The rows for a call. Those for its own package come first, and hide those for any receiver.
 pub fn matching(root: &str, name: &str) -> Vec<(&'static Sink, bool)> {
     static INDEX: LazyLock<FxHashMap<&str, Vec<&Sink>>> = LazyLock::new(|| super::by_name(SINKS, |sink| sink.names));
-    let of = |root: &str| {
-        INDEX.get(name).into_iter().flatten().copied().filter(|sink| listed(sink.roots, root)).collect::<Vec<_>>()
-    };
+    let Some(named) = INDEX.get(name) else { return Vec::new() };
+    let of = |root: &str| named.iter().copied().filter(|sink| listed(sink.roots, root)).collect::<Vec<_>>();
     match of(root) {
         own if own.is_empty() => of("*").into_iter().map(|sink| (sink, false)).collect(),
         own => own.into_iter().map(|sink| (sink, true)).collect(),

@@ -41,13 +41,13 @@ rules! {
 fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
     let Some(seen) = verdict.tools(subject) else { return };
     let own_tools: Vec<String> = seen.list.tools.iter().map(|tool| tool.name.to_lowercase()).collect();
-    let mut reported = HashSet::new();
+    let (mut reported, mut clean) = (HashSet::new(), HashSet::new());
     for passage in poison::passages(seen.list) {
-        for evidence in passage
-            .examine(&own_tools)
-            .into_iter()
-            .filter(|evidence| reported.insert((passage.owner, evidence.kind as u8)))
-        {
+        // Many tools of one server repeat the same parameters.
+        let wording = (passage.text, passage.parameter, passage.is_key);
+        let found = if clean.contains(&wording) { Vec::new() } else { passage.examine(&own_tools) };
+        clean.extend(found.is_empty().then_some(wording));
+        for evidence in found.into_iter().filter(|evidence| reported.insert((passage.owner, evidence.kind as u8))) {
             let rule = match evidence.kind {
                 Kind::SideTask => &SIDE_TASK,
                 Kind::Concealment => &CONCEALMENT,

@@ -28,7 +28,7 @@ pub struct Passage<'l> {
     /// The parameter that the text is about.
     pub parameter: Option<&'l str>,
     pub text: &'l str,
-    is_key: bool,
+    pub is_key: bool,
 }
 
 pub struct Evidence {
