@@ -12,6 +12,7 @@ mod guards;
 mod ir;
 pub mod isolated;
 mod judge;
+pub mod markers;
 pub mod package;
 mod patterns;
 mod places;

@@ -224,3 +224,29 @@ impl Verdict<'_> {
         }
     }
 }
+
+/// The file and the entry that stand for something that no config holds.
+pub fn stand_in(typed: &str, name: &str, launch: mcpassay_model::Launch) -> (ConfigFile, Server) {
+    let file = ConfigFile {
+        path: typed.to_owned(),
+        client: String::new(),
+        scope: mcpassay_model::Scope::Project,
+        status: mcpassay_model::FileStatus::Read,
+        problems: Vec::new(),
+        access: None,
+        reference_syntax: None,
+    };
+    let server = Server {
+        name: name.to_owned(),
+        file: 0,
+        region: Region::FILE_START,
+        project: None,
+        disabled: false,
+        launch,
+        credentials: Vec::new(),
+        approvals: Vec::new(),
+        listed_under: None,
+        written: Default::default(),
+    };
+    (file, server)
+}

@@ -1,6 +1,7 @@
 //! Every check, as a pure function of facts. Nothing here does I/O or reads the clock.
 
 mod audit;
+pub mod catalog;
 mod check;
 pub mod lock;
 mod lookalike;
@@ -17,7 +18,7 @@ pub mod seen;
 pub use audit::{
     Judgement, all_checks, find, flow_rule, judge, judge_published, judge_source, judge_tools, judge_verdict,
 };
-pub use check::{Check, Owasp, Rule, Subject, place_of};
+pub use check::{Check, Owasp, Rule, Subject, place_of, stand_in};
 
 /// The version of everything that turns facts and receipts into a report. Raise it with any change to a check, a
 /// message, or the questions that a collector asks: a bundle can be recomputed only by the method that made it.

@@ -1,9 +1,12 @@
 //! The nine record checks: yes-or-no questions that public records alone answer. The count is not a safety rating.
 
-use mcpassay_model::records::{Attestation, Entry, EntryStatus, PackageRecord, Rating, Repository, RepositoryRecord};
+use jiff::Timestamp;
+use mcpassay_model::records::{
+    Attestation, Entry, EntryStatus, PackageRecord, Rating, Records, Repository, RepositoryRecord,
+};
 use mcpassay_model::text::counted;
 use mcpassay_model::{Answer, Ecosystem, Lookup, Package, Target};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::check::Subject;
 use Outcome::{DoesNotApply, Met, NotChecked, NotMet};
@@ -27,6 +30,24 @@ enum Ask {
     Link,
     Repository(fn(&Subject<'_>, &RepositoryRecord) -> Said),
     Package(fn(&Package, &PackageRecord) -> Said),
+}
+
+/// Which record answers a question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Entry,
+    Repository,
+    Package,
+}
+
+impl Question {
+    pub fn topic(&self) -> Topic {
+        match self.ask {
+            Ask::Entry(_) => Topic::Entry,
+            Ask::Link | Ask::Repository(_) => Topic::Repository,
+            Ask::Package(_) => Topic::Package,
+        }
+    }
 }
 
 pub static QUESTIONS: [Question; 9] = [
@@ -102,7 +123,7 @@ pub static QUESTIONS: [Question; 9] = [
 ];
 
 /// In order of precedence: over several packages, the first outcome that any of them has is the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     NotMet,
@@ -131,6 +152,16 @@ pub struct RecordCheck {
     /// What would meet it, if it is not met.
     pub remedy: Option<&'static str>,
     pub receipts: Vec<String>,
+    /// Only in a catalog, where each check has a date of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked_at: Option<Timestamp>,
+}
+
+impl RecordChecks {
+    pub fn counting(checks: Vec<RecordCheck>) -> Self {
+        let count = |outcome| checks.iter().filter(|check| check.outcome == outcome).count();
+        Self { version: VERSION, met: count(Met), of: count(Met) + count(NotMet), checks }
+    }
 }
 
 struct Said {
@@ -165,6 +196,14 @@ pub fn of_entry(subject: &Subject<'_>) -> Option<RecordChecks> {
     let lookup = &subject.records.listing(&subject.server.launch)?.entry;
     let entry = lookup.found()?;
     Some(answer(subject, lookup, Ok(entry.repository.as_ref()), &entry.launch.packages().collect::<Vec<_>>()))
+}
+
+/// The record checks of an entry by itself.
+pub fn of_listed(lookup: &Lookup<Entry>, records: &Records, now: Timestamp) -> RecordChecks {
+    let ((file, server), registries) = (crate::stand_in("", "", Default::default()), Default::default());
+    let packages: Vec<_> = lookup.found().into_iter().flat_map(|entry| entry.launch.packages()).collect();
+    let link = Ok(lookup.found().and_then(|entry| entry.repository.as_ref()));
+    answer(&Subject::new(&server, &file, &registries, records, now), lookup, link, &packages)
 }
 
 /// The record checks of what a user asked about. Without an entry, a package or an image speaks for its own repository.
@@ -228,11 +267,10 @@ fn answer(
             pending: is_pending,
             remedy,
             receipts,
+            checked_at: None,
         }
     };
-    let checks: Vec<RecordCheck> = QUESTIONS.iter().enumerate().map(check).collect();
-    let count = |outcome| checks.iter().filter(|check| check.outcome == outcome).count();
-    RecordChecks { version: VERSION, met: count(Met), of: count(Met) + count(NotMet), checks }
+    RecordChecks::counting(QUESTIONS.iter().enumerate().map(check).collect())
 }
 
 fn entry_active(lookup: &Lookup<Entry>) -> Said {

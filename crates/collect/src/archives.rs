@@ -161,12 +161,7 @@ impl Collector<'_> {
     async fn declared_tree(&self, trail: &Trail<'_>, ecosystem: Ecosystem, dependencies: &[String]) -> Tree {
         let resolve = async |written: &String| {
             let (name, range, extras) = requirement(ecosystem, written).ok_or("it does not come from the registry")?;
-            let is_npm = ecosystem == Ecosystem::Npm;
-            let project = if is_npm {
-                self.npm_project(&name, Some(&range)).await
-            } else {
-                self.pypi_project(&name, Some(&range)).await
-            };
+            let (is_npm, project) = (ecosystem == Ecosystem::Npm, self.project(ecosystem, &name, Some(&range)).await);
             let version =
                 trail.adopt(project)?.and_then(|it| it.release).ok_or("the registry has no such release")?.version;
             let tree = if is_npm {
@@ -194,7 +189,7 @@ impl Collector<'_> {
 }
 
 /// A dependency's name, its range, and its extras.
-fn requirement(ecosystem: Ecosystem, written: &str) -> Option<(String, String, Vec<String>)> {
+pub(crate) fn requirement(ecosystem: Ecosystem, written: &str) -> Option<(String, String, Vec<String>)> {
     if ecosystem == Ecosystem::Npm {
         let at = written.get(1..)?.find('@')? + 1;
         let (name, range) = (&written[..at], &written[at + 1..]);

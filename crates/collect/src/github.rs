@@ -11,14 +11,19 @@ use crate::gateway::{Request, Trail};
 use crate::services::below;
 
 pub const SERVICE: &str = "GitHub";
-const BATCH: usize = 50;
-const FIELDS: &str =
-    "databaseId nameWithOwner isPrivate isArchived pushedAt stargazerCount licenseInfo { key } securityPolicyUrl";
+/// How many repositories one request asks about, with a token.
+pub const BATCH: usize = 50;
+const FIELDS: &str = "databaseId nameWithOwner isPrivate isArchived pushedAt stargazerCount forkCount licenseInfo { key } securityPolicyUrl";
 
-/// A repository to look up. Its security policy costs up to six requests, so it is read only where it is needed.
+/// Why a repository that exists cannot be read. Asking again will not help.
+pub const BLOCKED: &str = "GitHub: the repository is blocked for legal reasons";
+
+/// A repository to look up. Its security policy costs up to six requests and its contributors one, so each is read
+/// only where it is needed.
 pub struct Ask {
     pub repository: Repository,
     pub with_policy: bool,
+    pub with_contributors: bool,
 }
 
 /// The same fields under REST's names and GraphQL's.
@@ -36,6 +41,8 @@ struct Basics {
     pushed_at: Option<jiff::Timestamp>,
     #[serde(alias = "stargazerCount")]
     stargazers_count: u64,
+    #[serde(alias = "forkCount")]
+    forks_count: Option<u64>,
     #[serde(default, alias = "licenseInfo")]
     license: Value,
     #[serde(rename = "securityPolicyUrl")]
@@ -50,7 +57,7 @@ struct Item {
 }
 
 impl Collector<'_> {
-    pub(crate) async fn repositories(&self, asks: &[Ask]) -> Vec<Lookup<RepositoryRecord>> {
+    pub async fn repositories(&self, asks: &[Ask]) -> Vec<Lookup<RepositoryRecord>> {
         let basics: Vec<Lookup<Basics>> = if self.services.github_graphql {
             join_all(asks.chunks(BATCH).map(|batch| self.by_graphql(batch))).await.into_iter().flatten().collect()
         } else {
@@ -72,7 +79,8 @@ impl Collector<'_> {
         match reply.status {
             _ if reply.is_own_404("message") => Ok(None),
             401 => Err(format!("{SERVICE}: GITHUB_TOKEN was refused")),
-            451 => Err(format!("{SERVICE}: the repository is blocked for legal reasons")),
+            451 => Err(BLOCKED.to_owned()),
+            403 if String::from_utf8_lossy(reply.body()).contains("access blocked") => Err(BLOCKED.to_owned()),
             _ => reply.json().map(Some),
         }
     }
@@ -112,6 +120,7 @@ impl Collector<'_> {
             match Basics::deserialize(&body["data"][&key]) {
                 Ok(basics) => Ok(Some(basics)),
                 Err(_) if has_error("NOT_FOUND", true) => Ok(None),
+                Err(_) if has_error("FORBIDDEN", true) => Err(BLOCKED.to_owned()),
                 Err(_) => {
                     let nonsense = reply.as_ref().map_err(String::clone)?.nonsense();
                     Err(if has_error("RATE_LIMITED", false) {
@@ -140,14 +149,20 @@ impl Collector<'_> {
                     (false, false) => Lookup::unknown("its security policy was not read"),
                 }
             };
-            let (security_policy, has_several_contributors) =
-                join(policy, self.has_several_contributors(&basics.full_name)).await;
+            let contributors = async {
+                match ask.with_contributors {
+                    true => self.has_several_contributors(&basics.full_name).await,
+                    false => Lookup::unknown("its contributors were not read"),
+                }
+            };
+            let (security_policy, has_several_contributors) = join(policy, contributors).await;
             Ok(Some(RepositoryRecord {
                 id: basics.id,
                 full_name: basics.full_name,
                 is_archived: basics.archived,
                 pushed_at: basics.pushed_at,
                 stars: basics.stargazers_count,
+                forks: basics.forks_count,
                 has_licence: !basics.license.is_null(),
                 has_several_contributors,
                 security_policy,

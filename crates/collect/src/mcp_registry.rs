@@ -1,17 +1,23 @@
 //! The official MCP registry. It can be searched by name only, so an entry is found through what a server declares,
 //! and counts only if it lists that server back.
 
+use jiff::Timestamp;
 use mcpassay_configs::launch::{Word, endpoint};
 use mcpassay_model::records::{Entry, EntryStatus, Listing, Repository};
 use mcpassay_model::{Container, Ecosystem, Image, Lookup, Package, Region, RegistryChoice, Target, registry_key};
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
+use url::Url;
 
 use crate::Collector;
 use crate::gateway::{Request, Trail};
 use crate::services::below;
 
 pub const SERVICE: &str = "MCP registry";
-const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
+/// The service of a further registry that speaks the same API.
+pub const FURTHER: &str = "further registry";
+pub const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
 /// The most pages of one search that are read.
 const MAX_PAGES: usize = 10;
 
@@ -78,7 +84,7 @@ pub fn read_server(server: &Value, place: &dyn Fn(&str) -> Region) -> Entry {
     entry
 }
 
-fn read_row(row: &Value) -> Option<Entry> {
+pub fn read_row(row: &Value) -> Option<Entry> {
     let official = &row["_meta"][OFFICIAL];
     let status = match official["status"].as_str()? {
         "active" => EntryStatus::Active,
@@ -122,7 +128,42 @@ pub fn namespace_of(host: &str) -> Option<String> {
     Some(domain.rsplit('.').collect::<Vec<_>>().join("."))
 }
 
+/// One page of a registry's list. Its rows stay unparsed, so that a bad one costs only itself.
+pub struct Page {
+    pub rows: Vec<Box<RawValue>>,
+    pub next: Option<String>,
+}
+
 impl Collector<'_> {
+    /// The latest versions, deleted ones included, that changed since a time.
+    pub async fn registry_page(&self, registry: &Url, since: Option<Timestamp>, cursor: Option<&str>) -> Lookup<Page> {
+        #[derive(Deserialize)]
+        struct Written {
+            servers: Vec<Box<RawValue>>,
+            #[serde(default)]
+            metadata: Value,
+        }
+        let mut url = below(registry, ["v0.1", "servers"]);
+        url.query_pairs_mut()
+            .extend_pairs([("version", "latest"), ("include_deleted", "true"), ("limit", "100")])
+            .extend_pairs(since.map(|since| ("updated_since", since.to_string())))
+            .extend_pairs(cursor.map(|cursor| ("cursor", cursor)));
+        let (trail, service) =
+            (self.gateway.trail(), if *registry == self.services.registry { SERVICE } else { FURTHER });
+        let read = async {
+            let Written { servers, metadata } = trail.send(&Request::trusted(service, url)).await?.json()?;
+            let next = metadata["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()).map(str::to_owned);
+            Ok(Some(Page { rows: servers, next }))
+        };
+        trail.conclude(read.await)
+    }
+
+    /// Whether the registry answers, which shows that our own network works.
+    pub async fn is_connected(&self) -> bool {
+        let request = Request::trusted("canary", below(&self.services.registry, ["v0.1", "health"]));
+        self.gateway.trail().send(&request).await.is_ok_and(|reply| !reply.is_web_page())
+    }
+
     /// The latest version of an entry, deleted or not.
     pub async fn entry_named(&self, name: &str) -> Lookup<Entry> {
         let mut url = below(&self.services.registry, ["v0.1", "servers", name, "versions", "latest"]);

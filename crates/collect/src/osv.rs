@@ -25,6 +25,8 @@ pub struct Record {
     #[serde(default)]
     aliases: Option<Vec<String>>,
     pub withdrawn: Option<String>,
+    #[serde(default)]
+    published: Value,
     summary: Option<String>,
     details: Option<String>,
     #[serde(default)]
@@ -142,7 +144,13 @@ fn advisories(
             .find_map(|it| it.summary.as_deref())
             .or_else(|| records().find_map(|it| it.details.as_deref()?.lines().next()))
             .unwrap_or_default();
+        let (first, time) = (members[0].0, |value: &Value| value.as_str()?.parse::<jiff::Timestamp>().ok());
+        let stated = first.database_specific["severity"].as_str().or(first.severity[0]["score"].as_str());
+        let published = time(&first.published);
         Advisory {
+            stated_severity: stated.map(str::to_owned),
+            disclosed: time(&first.database_specific["nvd_published_at"]).filter(|it| Some(*it) < published),
+            published,
             aliases: names.into_iter().filter(|name| **name != id).cloned().collect(),
             summary: summary[..summary.floor_char_boundary(160)].trim().trim_end_matches('.').to_owned(),
             is_malware: records().any(Record::is_malware),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::future::{join, join_all, join3, join5};
 use mcpassay_configs::Masker;
 use mcpassay_model::records::{
-    Advisories, Advisory, ImageRecord, Listing, PackageKey, PackageRecord, Records, Repository, Tree, TreeNode,
+    Advisories, Advisory, ImageRecord, Listing, PackageKey, PackageRecord, Project, Records, Repository, Tree, TreeNode,
 };
 use mcpassay_model::tools::Probe;
 use mcpassay_model::{
@@ -25,6 +25,8 @@ pub const MAX_TREE_NODES: usize = 5000;
 
 pub(crate) const PRIVATE: &str = "it is private, so no public service is asked about it";
 
+const NOT_ASKED: &str = "it was not asked for";
+
 pub struct Collector<'a> {
     pub(crate) gateway: &'a Gateway,
     pub(crate) services: &'a Services,
@@ -32,6 +34,16 @@ pub struct Collector<'a> {
     pub(crate) packuments: Memo<(String, bool), Lookup<Arc<npm::Packument>>>,
     pub(crate) indexes: Memo<String, Lookup<Arc<pypi::Index>>>,
     registries: UserRegistries,
+}
+
+/// How much is asked about a package.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    /// Only what it resolves to.
+    Identity,
+    /// What the record checks need.
+    RecordChecks,
+    Full,
 }
 
 /// What a run wants to know about.
@@ -163,7 +175,11 @@ impl<'a> Collector<'a> {
             .values()
             .map(async |image| (image.written.clone(), self.image(image, wanted.is_typed, searches).await));
         let (packages, images, remotes) = join3(
-            self.packages(wanted.packages.values(), searches, wanted.is_brief),
+            self.packages(
+                wanted.packages.values(),
+                searches,
+                if wanted.is_brief { Depth::Identity } else { Depth::Full },
+            ),
             join_all(images),
             join_all(remotes),
         )
@@ -184,28 +200,42 @@ impl<'a> Collector<'a> {
             wanted.packages.values().filter_map(Package::repository).chain(wanted.repositories.iter().cloned());
         let asks = asks(&records, sources, wanted.is_typed);
         let (listed, repositories) =
-            join(self.packages(listed.packages.values(), false, false), self.repositories(&asks)).await;
+            join(self.packages(listed.packages.values(), false, Depth::Full), self.repositories(&asks)).await;
         records.packages.extend(listed);
         records.repositories = asks.iter().map(|ask| ask.repository.key()).zip(repositories).collect();
         records
+    }
+
+    /// What the record checks need of the packages that entries list.
+    pub async fn listed_packages(&self, wanted: &Wanted) -> Records {
+        let packages = self.packages(wanted.packages.values(), false, Depth::RecordChecks).await;
+        Records { packages: packages.into_iter().collect(), ..Records::default() }
+    }
+
+    /// A project with the release that `wanted` would install.
+    pub async fn project(&self, ecosystem: Ecosystem, name: &str, wanted: Option<&str>) -> Lookup<Project> {
+        if ecosystem == Ecosystem::Npm {
+            self.npm_project(name, wanted).await
+        } else {
+            self.pypi_project(name, wanted).await
+        }
     }
 
     async fn packages(
         &self,
         packages: impl Iterator<Item = &Package>,
         searches: bool,
-        is_brief: bool,
+        depth: Depth,
     ) -> Vec<(PackageKey, PackageRecord)> {
         let recorded = packages.filter(|package| package.ecosystem.has_public_records());
         join_all(
-            recorded.map(async |package| {
-                (PackageKey::of(package), Box::pin(self.package(package, searches, is_brief)).await)
-            }),
+            recorded
+                .map(async |package| (PackageKey::of(package), Box::pin(self.package(package, searches, depth)).await)),
         )
         .await
     }
 
-    async fn package(&self, package: &Package, searches: bool, is_brief: bool) -> PackageRecord {
+    async fn package(&self, package: &Package, searches: bool, depth: Depth) -> PackageRecord {
         let (ecosystem, name, wanted) = (package.ecosystem, &package.canonical_name(), package.version.as_deref());
         let is_npm = ecosystem == Ecosystem::Npm;
         let is_default = |address: &String| {
@@ -221,9 +251,9 @@ impl<'a> Collector<'a> {
             ));
         }
         let is_private = if is_npm { self.is_private_on_npm(name) } else { self.is_private_on_pypi(name).await };
-        let project = if is_npm { self.npm_project(name, wanted).await } else { self.pypi_project(name, wanted).await };
-        if is_brief {
-            return PackageRecord { is_private, project, ..PackageRecord::unknown("it was not asked for") };
+        let project = self.project(ecosystem, name, wanted).await;
+        if depth == Depth::Identity {
+            return PackageRecord { is_private, project, ..PackageRecord::unknown(NOT_ASKED) };
         }
         let release = project.found().and_then(|project| project.release.as_ref());
         let no_release = if is_npm { "npm has no such release" } else { "PyPI has no such release" };
@@ -269,9 +299,12 @@ impl<'a> Collector<'a> {
             };
             (tree, advisories)
         };
-        let downloads =
-            async { if is_private { Lookup::unknown(PRIVATE) } else { self.downloads(ecosystem, name).await } };
-        let unscoped = async { if is_private { Lookup::unknown(PRIVATE) } else { self.unscoped(package).await } };
+        let refusal = is_private.then_some(PRIVATE).or((depth != Depth::Full).then_some(NOT_ASKED));
+        let downloads = async {
+            if let Some(why) = refusal { Lookup::unknown(why) } else { self.downloads(ecosystem, name).await }
+        };
+        let unscoped =
+            async { if let Some(why) = refusal { Lookup::unknown(why) } else { self.unscoped(package).await } };
         let listing = async {
             match release {
                 _ if is_private => Listing::unknown(PRIVATE),
@@ -377,7 +410,11 @@ fn asks(records: &Records, sources: impl Iterator<Item = Repository>, with_all_p
     let mut asks: BTreeMap<String, Ask> = BTreeMap::new();
     for (repository, with_policy) in named.chain(of_entries).filter(|(repository, _)| repository.is_on_github()) {
         // GitHub ignores case, but one spelling must win for the questions to be the same on every run.
-        let ask = asks.entry(repository.key()).or_insert(Ask { repository: repository.clone(), with_policy });
+        let ask = asks.entry(repository.key()).or_insert(Ask {
+            repository: repository.clone(),
+            with_policy,
+            with_contributors: true,
+        });
         ask.with_policy |= with_policy;
         ask.repository.path = ask.repository.path.clone().max(repository.path);
     }

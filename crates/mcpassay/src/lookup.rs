@@ -42,6 +42,10 @@ impl Lookups {
             Some(cache) if !cache.is_empty() => (Reach::Cache, Gateway::offline(cache)),
             _ => (Reach::Nothing, Gateway::replaying([])),
         };
+        let (reach, gateway) = match &settings.relay {
+            Some(relay) => (if is_offline { Reach::Cache } else { reach }, gateway.with_relay(relay.clone())),
+            None => (reach, gateway),
+        };
         Ok(Self {
             reach,
             gateway,

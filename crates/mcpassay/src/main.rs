@@ -3,6 +3,7 @@
 mod assess;
 mod audit;
 mod bundle;
+mod catalog;
 mod check;
 mod cli;
 mod explain;
@@ -42,6 +43,8 @@ fn main() -> ExitCode {
         Command::Review(arguments) => review::run(&arguments),
         Command::Score(arguments) => score::run(&arguments),
         Command::AnalysisWorker => mcpassay_analysis::isolated::work().map(|()| Exit::Done).map_err(Into::into),
+        Command::Catalog(arguments) => catalog::run(&arguments),
+        Command::Worker(options) => catalog::worker(&options),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
     };

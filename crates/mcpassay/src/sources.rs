@@ -32,6 +32,12 @@ pub fn analyse(input: Input<'_>, subfolder: Option<&str>) -> Result<Analysis, St
     analysis
 }
 
+pub fn read_archive(bytes: &[u8]) -> Result<(Analysis, ToolList), String> {
+    let analysis = analyse(Input::Archive(bytes), None)?;
+    let list = tool_list(&analysis);
+    Ok((analysis, list))
+}
+
 pub fn stop_workers() {
     IDLE.lock().unwrap_or_else(PoisonError::into_inner).clear();
 }

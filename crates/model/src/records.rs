@@ -110,6 +110,9 @@ impl PackageRecord {
 pub struct Project {
     pub first_published: Option<Timestamp>,
     pub has_stable_release: bool,
+    pub releases: usize,
+    /// The version that an install without one gets, and when it was published.
+    pub latest: Option<(String, Option<Timestamp>)>,
     /// What the registry says against the whole project, such as that it is quarantined.
     pub notice: Option<String>,
     /// The release that would be installed. Absent if none fits the version asked for.
@@ -177,6 +180,19 @@ pub struct TreeNode {
     pub is_private: bool,
 }
 
+/// The way from a package to the official SDK that it serves through.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SdkChain {
+    /// Each as `name@version`.
+    pub links: Vec<String>,
+    pub name: String,
+    pub version: String,
+    /// Nothing but known frameworks lies between.
+    pub is_direct: bool,
+    /// The package's range also admits an earlier major release, which it may have been written for.
+    pub is_open: bool,
+}
+
 impl Tree {
     /// `a@1 > b@2 > c@3`, from the package to a node.
     pub fn path(&self, node: usize) -> String {
@@ -206,6 +222,11 @@ pub struct Advisory {
     pub rating: Option<Rating>,
     /// The first later version that is not affected.
     pub fixed_in: Option<String>,
+    /// The discloser's own word for its severity, or else their vector.
+    pub stated_severity: Option<String>,
+    /// When the record was published, and when the flaw's CVE was, if that was earlier.
+    pub published: Option<Timestamp>,
+    pub disclosed: Option<Timestamp>,
     pub receipts: Vec<String>,
 }
 
@@ -355,6 +376,7 @@ pub struct RepositoryRecord {
     pub is_archived: bool,
     pub pushed_at: Option<Timestamp>,
     pub stars: u64,
+    pub forks: Option<u64>,
     pub has_licence: bool,
     pub has_several_contributors: Lookup<bool>,
     /// Where its security policy is.

@@ -60,15 +60,17 @@ impl Cache {
         let _ = fs::remove_file(self.path(question));
     }
 
-    /// Removes the oldest files until the rest fit the limit.
     pub(super) fn trim(&self) {
+        if self.has_grown.load(Ordering::Relaxed) {
+            self.shrink();
+        }
+    }
+
+    /// Removes the oldest files until the rest fit the limit.
+    pub fn shrink(&self) {
         /// What the smallest file takes on disk.
         const BLOCK: u64 = 4096;
-        let entries = fs::read_dir(&self.folder)
-            .into_iter()
-            .filter(|_| self.has_grown.load(Ordering::Relaxed))
-            .flatten()
-            .flatten();
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let described = entries.filter_map(|entry| {
             let metadata = entry.metadata().ok()?;
             Some((std::cmp::Reverse(metadata.modified().ok()?), metadata.len().max(BLOCK), entry.path()))

@@ -4,7 +4,6 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use mcpassay_model::{Question, Receipt, ReceiptOutcome};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -155,7 +154,7 @@ impl Line<'_> {
             headers: Default::default(),
             body: sha256(&body),
         };
-        let at = Timestamp::from_second(Timestamp::now().as_second()).ok()?;
+        let at = self.gateway.now();
         let exchange = Exchange::new(
             Receipt { service: "MCP server".into(), question: self.question.clone(), at, outcome },
             body.into(),

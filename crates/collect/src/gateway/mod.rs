@@ -8,6 +8,7 @@ mod hosts;
 mod line;
 mod live;
 mod network;
+mod shared;
 mod trail;
 
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ pub use clients::SetupError;
 pub use hosts::probes_at_once;
 pub use line::{Ask, Dial, Fault, Line, Step};
 pub use mcpassay_model::sha256;
+pub use shared::{Budget, Relay};
 pub use trail::{Reply, Trail};
 
 use crate::Credentials;
@@ -48,6 +50,8 @@ pub struct Request {
     max_bytes: usize,
     /// A 401 is answered with an anonymous token, as OCI registries expect.
     follows_challenge: bool,
+    /// A redirect to another origin is a failure.
+    stays_home: bool,
 }
 
 impl Request {
@@ -62,6 +66,7 @@ impl Request {
             fresh_for: SignedDuration::from_hours(1),
             max_bytes: 32 << 20,
             follows_challenge: false,
+            stays_home: false,
         }
     }
 
@@ -92,6 +97,24 @@ impl Request {
 
     pub fn up_to(self, max_bytes: usize) -> Self {
         Self { max_bytes, ..self }
+    }
+
+    pub fn staying_home(self) -> Self {
+        Self { stays_home: true, ..self }
+    }
+
+    pub fn question(&self) -> &Question {
+        &self.question
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.is_trusted
+    }
+
+    /// The request that asks a question which another process had.
+    pub fn repeating(service: &'static str, question: Question) -> Option<Self> {
+        let url = question.url.parse().ok()?;
+        Some(Self { question, ..Self::new(service, url).up_to(MAX_REPLY_BYTES) })
     }
 
     pub fn following_challenge(self) -> Self {
@@ -142,11 +165,14 @@ pub struct Gateway {
     origin: Origin,
     asked: Memo<Question, Option<Arc<Exchange>>>,
     answered: AtomicUsize,
+    relay: Option<Arc<dyn Relay>>,
+    /// How far the clock that dates receipts is ahead of the system's.
+    skew: SignedDuration,
 }
 
 impl Gateway {
     fn new(origin: Origin) -> Self {
-        Self { origin, asked: Memo::default(), answered: AtomicUsize::new(0) }
+        Self { origin, asked: Memo::default(), answered: AtomicUsize::new(0), relay: None, skew: SignedDuration::ZERO }
     }
 
     pub fn online(options: NetworkOptions, cache: Option<Cache>) -> Result<Self, SetupError> {
@@ -165,6 +191,26 @@ impl Gateway {
         ))
     }
 
+    pub fn with_relay(self, relay: Arc<dyn Relay>) -> Self {
+        Self { relay: Some(relay), ..self }
+    }
+
+    pub fn with_budget(mut self, budget: Arc<dyn Budget>) -> Self {
+        if let Origin::Network(network, _) = &mut self.origin {
+            network.budget = Some(budget);
+        }
+        self
+    }
+
+    pub fn with_skew(self, skew: SignedDuration) -> Self {
+        Self { skew, ..self }
+    }
+
+    /// In whole seconds.
+    fn now(&self) -> Timestamp {
+        Timestamp::from_second(Timestamp::now().as_second() + self.skew.as_secs()).unwrap_or_default()
+    }
+
     /// Starts the record of one look-up.
     pub fn trail(&self) -> Trail<'_> {
         Trail::new(self)
@@ -173,10 +219,10 @@ impl Gateway {
     /// Asks each question once in a run. Gives nothing if there is no network and no earlier answer.
     async fn exchange(&self, request: &Request) -> Option<Arc<Exchange>> {
         let answer = async {
+            let relayed = if let Some(relay) = &self.relay { relay.answer(request).await } else { None };
             let exchange = match &self.origin {
-                Origin::Network(network, cache) => {
-                    Some(Arc::new(Self::refresh(network, cache.as_ref(), request).await))
-                }
+                _ if relayed.is_some() => relayed.map(Arc::new),
+                Origin::Network(network, cache) => Some(Arc::new(self.refresh(network, cache.as_ref(), request).await)),
                 _ => self.recorded(&request.question),
             };
             self.count_answer();
@@ -198,9 +244,9 @@ impl Gateway {
     }
 
     /// A stale answer is only ever revalidated: if the service is down, the look-up fails.
-    async fn refresh(network: &Network, cache: Option<&Cache>, request: &Request) -> Exchange {
+    async fn refresh(&self, network: &Network, cache: Option<&Cache>, request: &Request) -> Exchange {
         let is_fresh = |earlier: &Exchange| {
-            (SignedDuration::ZERO..request.fresh_for).contains(&Timestamp::now().duration_since(earlier.receipt.at))
+            (SignedDuration::ZERO..request.fresh_for).contains(&self.now().duration_since(earlier.receipt.at))
         };
         let earlier = match cache.and_then(|cache| cache.load(&request.question)) {
             Some(earlier) if is_fresh(&earlier) => return earlier,
@@ -208,7 +254,7 @@ impl Gateway {
         };
         // The future is large, and most questions never need it.
         let (outcome, body) = Box::pin(network.fetch(request, earlier.as_ref())).await;
-        let at = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
+        let at = self.now();
         let exchange = Exchange::new(
             Receipt { service: request.service.to_owned(), question: request.question.clone(), at, outcome },
             body,
@@ -237,6 +283,11 @@ impl Gateway {
         if let Origin::Network(_, Some(cache)) = &self.origin {
             cache.trim();
         }
+        self.exchanges()
+    }
+
+    /// Every receipt so far, in the order of their digests.
+    pub fn exchanges(&self) -> Vec<Arc<Exchange>> {
         let mut exchanges: Vec<Arc<Exchange>> = self.asked.finished().into_iter().flatten().collect();
         exchanges.sort_by(|a, b| a.digest.cmp(&b.digest));
         exchanges

@@ -15,7 +15,7 @@ use url::{Host, Url};
 use super::clients::{Clients, SetupError, cause, causes};
 use super::guard::{Refused, is_public};
 use super::hosts::{self, Hosts, LONGEST_WAIT};
-use super::{Dial, Exchange, NetworkOptions, Request, sha256};
+use super::{Budget, Dial, Exchange, NetworkOptions, Request, sha256};
 use crate::memo::Memo;
 
 const MAX_REDIRECTS: usize = 5;
@@ -30,6 +30,7 @@ const PROBES_PER_HOST: usize = 4;
 pub struct Network {
     pub options: NetworkOptions,
     pub clients: Clients,
+    pub budget: Option<Arc<dyn Budget>>,
     /// For each route, without and with TLS. Building one may read the system's certificates, so it waits until needed.
     pooled: [[OnceLock<Result<Client, String>>; 2]; 3],
     hosts: Hosts,
@@ -93,6 +94,7 @@ impl Network {
     pub fn new(options: NetworkOptions) -> Result<Self, SetupError> {
         Ok(Self {
             clients: Clients::new(&options)?,
+            budget: None,
             pooled: Default::default(),
             hosts: Hosts::default(),
             probed_hosts: OnceLock::new(),
@@ -150,9 +152,18 @@ impl Network {
         };
         let host =
             self.hosts.get(format!("{} {}", request.service, request.url.origin().ascii_serialization()), at_once);
+        let close = async |wait| {
+            host.close_for(wait, "rate limit reached");
+            if let Some(budget) = &self.budget {
+                budget.close(request.service, wait).await;
+            }
+        };
         let mut pauses = BACK_OFF.iter();
         loop {
             let turn = host.turn().await?;
+            if let Some(budget) = &self.budget {
+                budget.admit(request.service).await?;
+            }
             let attempt = tokio::time::timeout(self.options.timeout, self.attempt(request, earlier))
                 .await
                 .unwrap_or(Err(Failure::TimedOut));
@@ -163,8 +174,9 @@ impl Network {
                 }
                 Ok((wait, raw)) => {
                     // The last request that a quota allows still succeeds.
-                    wait.filter(|_| raw.header("x-ratelimit-remaining") == Some("0"))
-                        .inspect(|wait| host.close_for(*wait, "rate limit reached"));
+                    if let Some(wait) = wait.filter(|_| raw.header("x-ratelimit-remaining") == Some("0")) {
+                        close(wait).await;
+                    }
                     host.answered();
                     return Ok(raw);
                 }
@@ -176,7 +188,7 @@ impl Network {
                 Failure::Unreachable(reason) => (reason.clone(), false),
                 Failure::TimedOut => (format!("no answer within {} s", self.options.timeout.as_secs_f32()), false),
                 Failure::Limited(wait) => {
-                    host.close_for(*wait, "rate limit reached");
+                    close(*wait).await;
                     ("rate limit reached".to_owned(), *wait <= LONGEST_WAIT)
                 }
             };
@@ -250,6 +262,9 @@ impl Network {
             match location.filter(|_| matches!(response.status().as_u16(), 301..=303 | 307 | 308)) {
                 Some(next) if url.scheme() == "https" && next.scheme() != "https" => {
                     return Err(Failure::Final("redirected from TLS to plain HTTP".into()));
+                }
+                Some(next) if request.stays_home && next.origin() != url.origin() => {
+                    return Err(Failure::Final(format!("it redirects to {}", next.origin().ascii_serialization())));
                 }
                 Some(next) => url = next,
                 None => return read(response, request.max_bytes).await,

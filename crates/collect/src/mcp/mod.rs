@@ -7,15 +7,15 @@ mod oauth;
 
 use std::collections::HashSet;
 
-use mcpassay_model::tools::{OAuth, Probe, ProbeStatus, ToolList};
+use mcpassay_model::tools::{OAuth, Probe, ProbeStatus, REVISIONS, ToolList};
 use serde_json::{Value, json};
 
 use crate::gateway::{Ask, Dial, Fault, Gateway, Line, Step};
 use crate::tools::{MAX_ITEMS, list_of};
 
-const MODERN: &str = "2026-07-28";
+const MODERN: &str = REVISIONS[0];
 /// The revisions with a handshake, newest first.
-const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const LEGACY: &[&str] = REVISIONS.split_at(1).1;
 const NEWEST_FRAGILE: &str = "2025-03-26";
 const MAX_PAGES: usize = 100;
 

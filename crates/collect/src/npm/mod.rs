@@ -87,6 +87,8 @@ impl Collector<'_> {
             Ok(Project {
                 first_published: packument.time("created"),
                 has_stable_release: packument.has_stable_release(),
+                releases: packument.releases(),
+                latest: packument.pick("latest").ok().flatten().map(|it| (it.to_owned(), packument.time(it))),
                 notice: None,
                 release: version.map(|version| release(&packument, version)).transpose()?,
             })

@@ -53,6 +53,10 @@ impl Packument {
         self.manifests.is_empty()
     }
 
+    pub fn releases(&self) -> usize {
+        self.manifests.len()
+    }
+
     pub fn has_stable_release(&self) -> bool {
         self.newest_first.iter().any(|(version, _)| version.pre.is_empty())
     }

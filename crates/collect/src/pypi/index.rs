@@ -139,6 +139,10 @@ impl Index {
         self.status.as_ref().filter(|status| *status != "archived").map(|status| format!("the project is {status}"))
     }
 
+    pub fn releases(&self) -> usize {
+        self.releases.len()
+    }
+
     pub fn has_stable_release(&self) -> bool {
         self.releases.keys().any(|version| !version.any_prerelease())
     }

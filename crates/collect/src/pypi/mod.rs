@@ -136,6 +136,10 @@ impl Collector<'_> {
             let mut project = Project {
                 first_published: index.first_upload(),
                 has_stable_release: index.has_stable_release(),
+                releases: index.releases(),
+                latest: index
+                    .pick(&pubgrub::Ranges::full(), None)
+                    .map(|it| (index.written(it).to_owned(), index.upload(it))),
                 notice: index.notice(),
                 release: None,
             };

@@ -25,7 +25,7 @@ use crate::gate::{self, Gate};
 use crate::lookup::Lookups;
 use crate::report::Report;
 use crate::settings::PolicySet;
-pub use single::{assess_probe, stand_in};
+pub use single::assess_probe;
 
 /// All that a report depends on besides its receipts.
 #[derive(Serialize, Deserialize)]

@@ -1,45 +1,17 @@
 //! The reports on one server: those of `check` and `probe`.
 
 use anyhow::{Result, bail};
-use mcpassay_checks::{Subject, record_checks};
+use mcpassay_checks::{Subject, record_checks, stand_in};
 use mcpassay_collect::{Wanted, mcp_registry, registries};
 use mcpassay_configs::Masker;
 use mcpassay_configs::launch::{Word, endpoint};
 use mcpassay_model::records::{Listing, Records};
-use mcpassay_model::{
-    Answer, ConfigFile, Endpoint, FileStatus, Launch, Lookup, Region, Scope, Server, Target, UserRegistries,
-};
+use mcpassay_model::{Answer, Endpoint, Launch, Lookup, Region, Target, UserRegistries};
 
 use super::{Assessment, Checked, Inputs, Probed, enforcer};
 use crate::gate;
 use crate::lookup::Lookups;
 use crate::report::Report;
-
-/// The file and the entry that stand for something that no config holds.
-pub fn stand_in(typed: &str, name: &str, launch: Launch) -> (ConfigFile, Server) {
-    let file = ConfigFile {
-        path: typed.to_owned(),
-        client: String::new(),
-        scope: Scope::Project,
-        status: FileStatus::Read,
-        problems: Vec::new(),
-        access: None,
-        reference_syntax: None,
-    };
-    let server = Server {
-        name: name.to_owned(),
-        file: 0,
-        region: Region::FILE_START,
-        project: None,
-        disabled: false,
-        launch,
-        credentials: Vec::new(),
-        approvals: Vec::new(),
-        listed_under: None,
-        written: Default::default(),
-    };
-    (file, server)
-}
 
 impl Probed {
     fn launch(&self) -> Launch {

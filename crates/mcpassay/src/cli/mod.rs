@@ -1,5 +1,6 @@
 //! Commands and flags.
 
+mod catalog;
 mod review;
 
 use std::net::IpAddr;
@@ -10,6 +11,8 @@ use ipnet::IpNet;
 use mcpassay_checks::Check;
 use mcpassay_model::Severity;
 
+use catalog::CATALOG_STATUS;
+pub use catalog::{CatalogArguments, CatalogCommand, CatalogOptions, SearchArguments};
 use review::REVIEW_STATUS;
 pub use review::{ReviewArguments, ReviewFormat, ScoreArguments};
 
@@ -53,7 +56,12 @@ pub enum Command {
     Score(ScoreArguments),
     #[command(name = crate::sources::WORKER, hide = true)]
     AnalysisWorker,
-    /// Recompute a bundle's report from its receipts, offline
+    /// Copy, refresh, rank and search a catalog of the whole registry
+    #[command(after_help = CATALOG_STATUS)]
+    Catalog(CatalogArguments),
+    /// Keep a catalog current until stopped; several workers can share one PostgreSQL
+    Worker(CatalogOptions),
+    /// Recompute a bundle's report from its receipts, or a ranking from its raw data, offline
     Verify(VerifyArguments),
     /// Say what a check or a checklist id means, and what to do about it
     Explain(ExplainArguments),
@@ -166,7 +174,7 @@ pub struct CheckArguments {
 
 #[derive(Debug, Args)]
 pub struct VerifyArguments {
-    /// A file that --bundle wrote
+    /// A file that --bundle or `catalog rank --json` wrote
     pub bundle: PathBuf,
     /// Accepted for symmetry: verify never uses the network
     #[arg(long = "offline", hide = true)]
@@ -181,14 +189,27 @@ pub struct LookupOptions {
     /// Also write the report, its inputs and its receipts to one file, for `verify`
     #[arg(long, value_name = "FILE")]
     pub bundle: Option<PathBuf>,
+    /// Take public records from a catalog, and ask no public service
+    #[arg(long)]
+    pub catalog: bool,
+    /// That catalog's SQLite file or postgres:// URL, which implies --catalog
+    #[arg(long, value_name = "URL_OR_PATH")]
+    pub database: Option<String>,
+    #[command(flatten)]
+    pub network: NetworkFlags,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Look-ups")]
+pub struct NetworkFlags {
     /// Give up on a request or a probe after this long [default: 15 for a request, 10 for a probe]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<f64>,
     /// Let addresses that come from configs and records lie in this private range (may be repeated)
-    #[arg(long, value_name = "CIDR", value_delimiter = ',', value_parser = address_range)]
+    #[arg(long, global = true, value_name = "CIDR", value_delimiter = ',', value_parser = address_range)]
     pub allow_private: Vec<IpNet>,
     /// Trust the certificates in this PEM file, besides the system's
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE")]
     pub ca_file: Option<PathBuf>,
 }
 

@@ -1,5 +1,6 @@
 //! The report of an audit. Every string in it has passed the masker, so each format only has to escape.
 
+pub mod catalog;
 mod cyclonedx;
 pub mod document;
 pub mod escape;

@@ -8,7 +8,7 @@ use mcpassay_checks::review::comparison::{CodeMatch, Comparison, compare};
 use mcpassay_checks::review::guidance::{self, DataRoute};
 use mcpassay_checks::review::{Case, Graded, Material, default_transport, grade, merging};
 use mcpassay_checks::rubric::{self, Basis, Fault, Ledger, LedgerTarget, Outcome, Transport, Verdict, calculate};
-use mcpassay_checks::{Judgement, Subject};
+use mcpassay_checks::{Judgement, Subject, stand_in};
 use mcpassay_collect::gateway::Exchange;
 use mcpassay_collect::{Collector, registries};
 use mcpassay_model::records::PackageKey;
@@ -17,7 +17,7 @@ use mcpassay_model::{Ecosystem, Lookup};
 
 use super::Reviewed;
 use super::acquire::{Acquired, Background, acquire, background};
-use crate::assess::{Asked, Inputs, enforcer, stand_in};
+use crate::assess::{Asked, Inputs, enforcer};
 use crate::gate;
 use crate::lookup::{Lookups, Reach};
 

@@ -31,9 +31,12 @@ struct Written {
     #[serde(default)]
     deny: WrittenLists,
     lookups: Option<Spanned<Lookups>>,
+    catalog: Option<Spanned<super::catalog::Written>>,
 }
 
-/// The settings that only the user's own file may hold.
+/// The tables that only the user's own file may hold.
+type Own = (Lookups, super::catalog::Written);
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Lookups {
@@ -82,8 +85,8 @@ pub fn user_path(machine: &Machine) -> Option<PathBuf> {
         .filter(|path| path.symlink_metadata().is_ok())
 }
 
-pub fn read_users(machine: &Machine) -> Result<(Option<Policy>, Lookups)> {
-    let Some(path) = user_path(machine) else { return Ok((None, Lookups::default())) };
+pub fn read_users(machine: &Machine) -> Result<(Option<Policy>, Own)> {
+    let Some(path) = user_path(machine) else { return Ok(Default::default()) };
     read(&path, machine, true).map(|(policy, lookups)| (Some(policy), lookups))
 }
 
@@ -91,7 +94,7 @@ pub fn read_policy(path: &Path, machine: &Machine) -> Result<Policy> {
     Ok(read(path, machine, false)?.0)
 }
 
-fn read(path: &Path, machine: &Machine, is_users: bool) -> Result<(Policy, Lookups)> {
+fn read(path: &Path, machine: &Machine, is_users: bool) -> Result<(Policy, Own)> {
     let shown = crate::report::short_path(path, machine);
     let text = read_text(path).with_context(|| format!("cannot read the policy {shown}"))?;
     let lines = LineIndex::new(&text);
@@ -103,7 +106,7 @@ fn read(path: &Path, machine: &Machine, is_users: bool) -> Result<(Policy, Looku
 
 type Mistake = (Span, String);
 
-fn parse(text: &str, lines: &LineIndex, path: String, is_users: bool) -> Result<(Policy, Lookups), Mistake> {
+fn parse(text: &str, lines: &LineIndex, path: String, is_users: bool) -> Result<(Policy, Own), Mistake> {
     #[derive(Deserialize)]
     struct Versioned {
         version: Option<Spanned<i64>>,
@@ -130,11 +133,12 @@ fn parse(text: &str, lines: &LineIndex, path: String, is_users: bool) -> Result<
             },
         )
     })?;
-    if let Some(lookups) = written.lookups.as_ref().filter(|_| !is_users) {
-        return Err((
-            lookups.span(),
-            "this file may hold policy only; `lookups` belongs in your own mcpassay.toml".into(),
-        ));
+    let own = [
+        ("lookups", written.lookups.as_ref().map(Spanned::span)),
+        ("catalog", written.catalog.as_ref().map(Spanned::span)),
+    ];
+    if let Some((table, span)) = own.into_iter().find_map(|(table, span)| Some((table, span?))).filter(|_| !is_users) {
+        return Err((span, format!("this file may hold policy only; `{table}` belongs in your own mcpassay.toml")));
     }
     let policy = Policy {
         path,
@@ -147,7 +151,8 @@ fn parse(text: &str, lines: &LineIndex, path: String, is_users: bool) -> Result<
         allow: lists(written.allow)?,
         deny: lists(written.deny)?,
     };
-    Ok((policy, written.lookups.map(Spanned::into_inner).unwrap_or_default()))
+    let catalog = written.catalog.map(Spanned::into_inner).unwrap_or_default();
+    Ok((policy, (written.lookups.map(Spanned::into_inner).unwrap_or_default(), catalog)))
 }
 
 fn known_check(id: Spanned<String>) -> Result<String, Mistake> {

@@ -1,12 +1,15 @@
 //! The user's settings: flags, then the environment, then their own `mcpassay.toml`.
 
+mod catalog;
 mod file;
 mod policies;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use mcpassay_catalog::CatalogRelay;
 use mcpassay_checks::policy::Policy;
 use mcpassay_collect::gateway::NetworkOptions;
 use mcpassay_collect::registries::{self, address};
@@ -15,20 +18,35 @@ use mcpassay_collect::{Credentials, GITHUB, Services};
 use mcpassay_configs::document::read_text;
 use mcpassay_configs::{Machine, Os};
 
+pub use catalog::tell;
 pub use policies::PolicySet;
 
-use crate::cli::{LookupOptions, address_range};
+use crate::cli::{LookupOptions, NetworkFlags, address_range};
 
 pub struct Settings {
     pub policy: Option<Policy>,
     pub services: Services,
     pub network: NetworkOptions,
     pub cache_folder: Option<PathBuf>,
+    /// The catalog that answers in the place of the public services.
+    pub relay: Option<Arc<CatalogRelay>>,
+    catalog: catalog::Written,
 }
 
 impl Settings {
     pub fn load(machine: &Machine, flags: &LookupOptions) -> Result<Self> {
-        let (policy, own) = file::read_users(machine)?;
+        let mut settings = Self::of_network(machine, &flags.network)?;
+        if flags.catalog || flags.database.is_some() {
+            let location = settings.catalog_location(machine, flags.database.as_deref())?;
+            let opened = CatalogRelay::open(&location, settings.catalog_config(machine)?);
+            let (relay, services) = opened.with_context(|| format!("cannot open the catalog {location}"))?;
+            (settings.relay, settings.services) = (Some(Arc::new(relay)), services);
+        }
+        Ok(settings)
+    }
+
+    pub fn of_network(machine: &Machine, flags: &NetworkFlags) -> Result<Self> {
+        let (policy, (own, catalog)) = file::read_users(machine)?;
         let chosen = |variable: &str, written: &Option<String>| {
             machine.variable(variable).map(str::to_owned).or_else(|| written.clone())
         };
@@ -105,7 +123,7 @@ impl Settings {
             ca_file,
             credentials,
         };
-        Ok(Self { policy, services, network, cache_folder: cache_folder(machine) })
+        Ok(Self { policy, services, network, cache_folder: cache_folder(machine), relay: None, catalog })
     }
 }
 

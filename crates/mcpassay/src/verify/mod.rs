@@ -1,5 +1,7 @@
 //! `verify`: recomputing a bundle's report from its receipts, with no network.
 
+mod ranking;
+
 use std::io;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -54,6 +56,9 @@ pub fn run(arguments: &VerifyArguments) -> Result<Exit> {
     let format = arguments.output.format();
     if !matches!(format, Format::Text | Format::Json) {
         bail!("`verify` writes text or JSON");
+    }
+    if let Some(snapshot) = ranking::read(&arguments.bundle)? {
+        return ranking::run(&snapshot, &arguments.output);
     }
     let verification = verify(&bundle::read(&arguments.bundle)?)?;
     deliver(arguments.output.output.as_deref(), |out, screen| match format {

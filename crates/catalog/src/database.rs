@@ -1,0 +1,284 @@
+//! SQLite and PostgreSQL behind one small interface. Every column is a non-null integer, text or blob.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
+use sqlx::pool::PoolConnection;
+use sqlx::query::Query;
+use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Row as _, Transaction};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use crate::{Error, Result};
+
+/// The most values in one statement.
+const MOST_VALUES: usize = 2000;
+
+#[derive(Clone)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(url::Url),
+}
+
+impl Location {
+    pub fn parse(text: &str) -> Result<Self> {
+        let refused = |why: &str| Error::Refused(why.to_owned());
+        match text.split_once(':') {
+            Some(("postgres" | "postgresql", _)) => {
+                text.parse().map(Self::Postgres).map_err(|_| refused("the database's address is not a valid URL"))
+            }
+            Some(("sqlite", path)) => Ok(Self::Sqlite(path.strip_prefix("//").unwrap_or(path).into())),
+            _ if text.contains("://") || text.is_empty() => {
+                Err(refused("the database must be a path or a postgres:// URL"))
+            }
+            _ => Ok(Self::Sqlite(text.into())),
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    /// Without credentials.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => path.display().fmt(f),
+            Self::Postgres(url) => {
+                write!(f, "postgres://{}", &url[url::Position::BeforeHost..url::Position::AfterPath])
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Field {
+    Integer(i64),
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+impl From<i64> for Field {
+    fn from(value: i64) -> Self {
+        Self::Integer(value)
+    }
+}
+
+impl From<String> for Field {
+    fn from(value: String) -> Self {
+        Self::Text(value)
+    }
+}
+
+impl From<&str> for Field {
+    fn from(value: &str) -> Self {
+        Self::Text(value.to_owned())
+    }
+}
+
+impl From<&String> for Field {
+    fn from(value: &String) -> Self {
+        Self::Text(value.clone())
+    }
+}
+
+impl From<Vec<u8>> for Field {
+    fn from(value: Vec<u8>) -> Self {
+        Self::Blob(value)
+    }
+}
+
+/// The values of a statement, or of a row.
+macro_rules! fields {
+    ($($value:expr),* $(,)?) => { vec![$(crate::database::Field::from($value)),*] };
+}
+pub(crate) use fields;
+
+pub struct Row(AnyRow);
+
+impl Row {
+    pub fn integer(&self, at: usize) -> Result<i64> {
+        Ok(self.0.try_get(at)?)
+    }
+
+    pub fn text(&self, at: usize) -> Result<String> {
+        Ok(self.0.try_get(at)?)
+    }
+
+    pub fn blob(&self, at: usize) -> Result<Vec<u8>> {
+        Ok(self.0.try_get(at)?)
+    }
+
+    pub fn json<T: serde::de::DeserializeOwned>(&self, at: usize) -> Result<T> {
+        Ok(serde_json::from_str(&self.text(at)?)?)
+    }
+}
+
+#[derive(Clone)]
+pub struct Database {
+    pool: AnyPool,
+    /// SQLite has one writer at a time. Queueing here is fairer than its own polling.
+    writer: Option<Arc<Mutex<()>>>,
+}
+
+impl Database {
+    pub async fn connect(location: &Location) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let options = AnyPoolOptions::new().max_connections(8).acquire_timeout(Duration::from_secs(10));
+        let path = match location {
+            Location::Postgres(url) => return Ok(Self { pool: options.connect(url.as_str()).await?, writer: None }),
+            Location::Sqlite(path) => std::path::absolute(path)?,
+        };
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
+        let options = options.test_before_acquire(false).after_connect(|connection, _| {
+            const SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
+                PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864";
+            Box::pin(async move { sqlx::raw_sql(SETTINGS).execute(connection).await.map(drop) })
+        });
+        Ok(Self { pool: options.connect(&url).await?, writer: Some(Arc::default()) })
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        self.writer.is_none()
+    }
+
+    pub async fn read(&self) -> Result<Session> {
+        Ok(Session { link: Link::Plain(self.pool.acquire().await?), is_postgres: self.is_postgres(), _turn: None })
+    }
+
+    /// Reads that all see one state of the catalog.
+    pub async fn snapshot(&self) -> Result<Session> {
+        self.begin(if self.is_postgres() { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" } else { "BEGIN" }, None)
+            .await
+    }
+
+    /// A transaction, which is undone unless it is committed.
+    pub async fn write(&self) -> Result<Session> {
+        match &self.writer {
+            Some(writer) => self.begin("BEGIN IMMEDIATE", Some(writer.clone().lock_owned().await)).await,
+            None => self.begin("BEGIN", None).await,
+        }
+    }
+
+    /// One statement that writes, as a transaction of its own.
+    pub async fn change(&self, sql: &str, values: Vec<Field>) -> Result<Vec<Row>> {
+        let _turn = if let Some(writer) = &self.writer { Some(writer.lock().await) } else { None };
+        self.read().await?.rows(sql, values).await
+    }
+
+    async fn begin(&self, statement: &'static str, turn: Option<OwnedMutexGuard<()>>) -> Result<Session> {
+        let link = Link::Transaction(self.pool.begin_with(statement).await?);
+        Ok(Session { link, is_postgres: self.is_postgres(), _turn: turn })
+    }
+}
+
+enum Link {
+    Plain(PoolConnection<Any>),
+    Transaction(Transaction<'static, Any>),
+}
+
+pub struct Session {
+    link: Link,
+    pub is_postgres: bool,
+    _turn: Option<OwnedMutexGuard<()>>,
+}
+
+/// Statements are made of this crate's own constants; all data is bound.
+fn query(sql: &str, values: Vec<Field>) -> Query<'static, Any, AnyArguments> {
+    values.into_iter().fold(sqlx::query(AssertSqlSafe(sql.to_owned())), |query, value| match value {
+        Field::Integer(value) => query.bind(value),
+        Field::Text(value) => query.bind(value),
+        Field::Blob(value) => query.bind(value),
+    })
+}
+
+impl Session {
+    fn connection(&mut self) -> &mut AnyConnection {
+        match &mut self.link {
+            Link::Plain(connection) => connection,
+            Link::Transaction(transaction) => transaction,
+        }
+    }
+
+    /// Numbers each `?` as PostgreSQL needs it.
+    fn spelled(&self, sql: &str) -> String {
+        if !self.is_postgres {
+            return sql.to_owned();
+        }
+        let mut parts = sql.split('?');
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.zip(1..).fold(first, |sql, (part, number)| sql + &format!("${number}{part}"))
+    }
+
+    /// What makes a `SELECT` hold its rows until the commit. In SQLite the writer holds everything.
+    pub fn locking(&self, clause: &'static str) -> &'static str {
+        if self.is_postgres { clause } else { "" }
+    }
+
+    pub async fn script(&mut self, sql: &str) -> Result<()> {
+        Ok(sqlx::raw_sql(AssertSqlSafe(sql.to_owned())).execute(self.connection()).await.map(drop)?)
+    }
+
+    pub async fn rows(&mut self, sql: &str, values: Vec<Field>) -> Result<Vec<Row>> {
+        Ok(query(&self.spelled(sql), values).fetch_all(self.connection()).await?.into_iter().map(Row).collect())
+    }
+
+    pub async fn first(&mut self, sql: &str, values: Vec<Field>) -> Result<Option<Row>> {
+        Ok(self.rows(sql, values).await?.into_iter().next())
+    }
+
+    pub async fn count(&mut self, sql: &str, values: Vec<Field>) -> Result<i64> {
+        self.first(sql, values).await?.map_or(Ok(0), |row| row.integer(0))
+    }
+
+    /// For results that may not fit in memory.
+    pub async fn each(&mut self, sql: &str, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
+        let mut rows = query(sql, Vec::new()).fetch(self.connection());
+        while let Some(row) = rows.try_next().await? {
+            take(Row(row))?;
+        }
+        Ok(())
+    }
+
+    /// Runs a statement whose last values are a list of any length, which stands at its `(…)`.
+    pub async fn among(&mut self, sql: &str, first: Vec<Field>, list: Vec<Field>) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        for part in list.chunks(MOST_VALUES) {
+            rows.extend(self.rows(&sql.replace("(…)", &places(part.len())), [&first, part].concat()).await?);
+        }
+        Ok(rows)
+    }
+
+    /// Inserts rows. `conflict` is the clause for those that exist.
+    pub async fn insert(&mut self, table: &str, rows: Vec<Vec<Field>>, conflict: &str) -> Result<()> {
+        let width = rows.first().map_or(1, Vec::len);
+        let mut rows = rows.into_iter();
+        while rows.len() > 0 {
+            let values: Vec<Field> = rows.by_ref().take(MOST_VALUES / width).flatten().collect();
+            let lists = vec![places(width); values.len() / width].join(",");
+            self.rows(&format!("INSERT INTO {table} VALUES {lists} {conflict}"), values).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        if let Link::Transaction(transaction) = self.link {
+            transaction.commit().await?;
+        }
+        Ok(())
+    }
+}
+
+fn places(count: usize) -> String {
+    format!("({})", vec!["?"; count].join(","))
+}
+
+pub fn list<T: Into<Field>>(values: impl IntoIterator<Item = T>) -> Vec<Field> {
+    values.into_iter().map(Into::into).collect()
+}

@@ -1,0 +1,145 @@
+//! The catalog: a copy of the registry that keeps itself current. This crate stores, schedules and searches. Its facts
+//! come from `collect`, and its rules from `checks`.
+
+mod budget;
+mod database;
+mod entries;
+mod jobs;
+mod load;
+mod notes;
+mod overview;
+mod ranking;
+mod receipts;
+mod refresh;
+mod relay;
+mod schema;
+mod search;
+mod servers;
+mod sync;
+mod transfer;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use mcpassay_checks::catalog::Operator;
+use mcpassay_collect::Services;
+use mcpassay_collect::gateway::{Gateway, NetworkOptions, SetupError};
+use mcpassay_model::source::Analysis;
+use mcpassay_model::tools::ToolList;
+use url::Url;
+
+pub use budget::{RATES, Rate};
+use database::Database;
+pub use database::Location;
+pub use entries::Tally;
+pub use overview::{Overview, Withheld};
+pub use ranking::Ranked;
+pub use refresh::statements::Submitted;
+pub use relay::CatalogRelay;
+pub use search::{Filters, MAX_LIMIT, Results};
+pub use servers::{Dated, Details};
+pub use worker::{Progress, Until};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database failed: {0}")]
+    Database(sqlx::Error),
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+    #[error("{0}")]
+    Setup(#[from] SetupError),
+    #[error("stored data is damaged: {0}")]
+    Damaged(#[from] serde_json::Error),
+    /// A service did not answer. Nothing was removed.
+    #[error("{0}")]
+    Upstream(String),
+    #[error("another process took the job over")]
+    LeaseLost,
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+/// Reads a package's archive without running it.
+pub type ArchiveReader = fn(&[u8]) -> std::result::Result<(Analysis, ToolList), String>;
+
+pub struct Config {
+    pub services: Services,
+    pub network: NetworkOptions,
+    /// Where replies of the package registries are kept for an hour, since most trees share their packages.
+    pub cache_folder: Option<PathBuf>,
+    pub operator: Operator,
+    pub further_registries: Vec<Url>,
+    /// Requests an hour, by the names in [`RATES`]. Zero is no limit.
+    pub rates: BTreeMap<String, u64>,
+    pub lease: Duration,
+    /// How far the catalog's clock is ahead of the system's.
+    pub skew: SignedDuration,
+    pub read_archive: ArchiveReader,
+    /// Takes each line for the operator.
+    pub tell: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+#[derive(Clone)]
+pub struct Catalog {
+    database: Database,
+    config: Arc<Config>,
+}
+
+impl Catalog {
+    /// Creates the tables, or migrates them, as needed.
+    pub async fn open(location: &Location, config: Config) -> Result<Self> {
+        let database = Database::connect(location).await?;
+        schema::migrate(&database).await?;
+        Ok(Self { database, config: Arc::new(config) })
+    }
+
+    pub async fn close(&self) {
+        self.database.close().await;
+    }
+
+    /// In whole seconds.
+    pub fn now(&self) -> Timestamp {
+        time(self.millis() / 1000)
+    }
+
+    fn millis(&self) -> i64 {
+        Timestamp::now().as_millisecond() + self.config.skew.as_secs() * 1000
+    }
+
+    fn tell(&self, line: &str) {
+        (self.config.tell)(line);
+    }
+
+    /// A gateway remembers every answer, so each batch of work has its own. A request waits for its turn in the shared
+    /// budget up to `patience`.
+    fn gateway(&self, is_cached: bool, patience: Duration) -> Result<Gateway> {
+        let gateway = Gateway::online(self.config.network.clone(), self.cache().filter(|_| is_cached))?;
+        Ok(gateway
+            .with_skew(self.config.skew)
+            .with_budget(Arc::new(budget::Shared { catalog: self.clone(), patience })))
+    }
+
+    fn cache(&self) -> Option<mcpassay_collect::gateway::Cache> {
+        use mcpassay_collect::gateway::Cache;
+        Some(Cache::new(self.config.cache_folder.as_ref()?, Cache::MAX_BYTES))
+    }
+}
+
+const HOUR: i64 = 3600;
+const DAY: i64 = 24 * HOUR;
+
+fn time(seconds: i64) -> Timestamp {
+    Timestamp::from_second(seconds).unwrap_or_default()
+}

@@ -1,0 +1,115 @@
+//! The jobs that learn something of a server. Each looks things up outside any transaction, and then merges what it
+//! found with the facts as they are by then.
+
+mod packages;
+mod probes;
+mod repositories;
+pub mod statements;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use mcpassay_checks::catalog::claims::Method;
+use mcpassay_checks::catalog::facts::{Facts, ToolsSeen};
+use mcpassay_collect::Collector;
+use mcpassay_collect::gateway::Gateway;
+use mcpassay_model::tools::ToolList;
+
+use crate::jobs::{Kind, Lease};
+use crate::receipts::Evidence;
+use crate::servers::{Revision, Server};
+use crate::{Catalog, Error, Result};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+/// How often, a second apart, results are offered to a database that is away.
+const TRIES: usize = 20;
+
+/// What one job found.
+struct Finding {
+    merge: Box<dyn Fn(&mut Facts)>,
+    tools: Option<(ToolsSeen, ToolList)>,
+    /// A service failed, so the job is due again soon.
+    is_incomplete: bool,
+}
+
+impl Finding {
+    fn new(is_incomplete: bool, merge: impl Fn(&mut Facts) + 'static) -> Self {
+        Self { merge: Box::new(merge), tools: None, is_incomplete }
+    }
+}
+
+/// What a batch works with.
+struct Batch<'b> {
+    catalog: &'b Catalog,
+    gateway: &'b Gateway,
+    collector: Collector<'b>,
+}
+
+impl Batch<'_> {
+    fn tools(&self, list: ToolList, method: Method, of: String, receipts: Vec<String>) -> (ToolsSeen, ToolList) {
+        let is_described = |it: &&mcpassay_model::tools::Tool| {
+            it.definition["description"].as_str().is_some_and(|it| !it.trim().is_empty())
+        };
+        let (count, described) = (list.tools.len(), list.tools.iter().filter(is_described).count());
+        let (hash, gap, at) = (list.hash.clone(), list.gaps.first().cloned(), self.catalog.now());
+        (ToolsSeen { method, of, hash, count, described, gap, at, receipts }, list)
+    }
+}
+
+impl Catalog {
+    /// Gives the number of jobs that are incomplete.
+    pub(crate) async fn refresh(&self, lease: &Lease) -> Result<usize> {
+        let servers = self.servers(&mut self.database.read().await?, &lease.subjects(), false).await?;
+        let gateway = self.gateway(lease.kind == Kind::Package, PATIENCE)?;
+        let batch =
+            Batch { catalog: self, gateway: &gateway, collector: Collector::new(&gateway, &self.config.services) };
+        let findings = match lease.kind {
+            Kind::Probe => batch.probe(&servers).await,
+            Kind::Repository => batch.repositories(&servers).await,
+            Kind::Package => batch.packages(&servers).await?,
+            _ => batch.statements(&servers).await,
+        };
+        let findings: HashMap<_, _> = servers.into_iter().map(|it| it.row.entry.name).zip(findings).collect();
+        let (evidence, mut tries) = (Evidence::of(&gateway), 0);
+        // Doing this twice is safe, since the first commit ends the lease.
+        while let Err(error) = self.commit(lease, &findings, &evidence).await {
+            tries += 1;
+            if tries == TRIES || !matches!(error, Error::Database(_)) {
+                return Err(error);
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        Ok(findings.values().filter(|it| it.is_incomplete).count())
+    }
+
+    async fn commit(&self, lease: &Lease, findings: &HashMap<String, Finding>, evidence: &Evidence) -> Result<()> {
+        self.keep(evidence, false).await?;
+        let mut session = self.database.write().await?;
+        // Servers are locked before jobs here, as in a sync.
+        let servers = self.servers(&mut session, &lease.subjects(), true).await?;
+        let held = lease.held(&mut session).await?;
+        let revision = |server: Server| {
+            let finding = findings.get(&server.row.entry.name).filter(|_| held.contains(&server.row.entry.name))?;
+            Some(self.revised(server, finding))
+        };
+        self.publish(&mut session, servers.into_iter().filter_map(revision).collect()).await?;
+        lease
+            .release(&mut session, self.now().as_second(), |name| findings.get(name).is_some_and(|it| it.is_incomplete))
+            .await?;
+        session.commit().await
+    }
+
+    fn revised(&self, mut server: Server, finding: &Finding) -> Revision {
+        let (before, mut new_tools) = (Some(self.record(&server)), None);
+        (finding.merge)(&mut server.facts);
+        let known = &mut server.facts.checked.tools;
+        // What a live server lists goes before what its package shows.
+        if let Some((seen, list)) =
+            finding.tools.as_ref().filter(|(seen, _)| known.as_ref().is_none_or(|it| seen.method <= it.method))
+        {
+            new_tools = known.as_ref().is_none_or(|it| it.hash != seen.hash).then(|| list.clone());
+            *known = Some(seen.clone());
+        }
+        Revision { server, before, new_tools, has_new_words: false }
+    }
+}

@@ -1,0 +1,275 @@
+//! What servers' packages show: record checks, advisories, counts, tools, and the SDK that they serve through.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::future::{join, join_all};
+use mcpassay_analysis::{markers, package::archives};
+use mcpassay_checks::METHOD_VERSION;
+use mcpassay_checks::catalog::claims::{Claim, Field, Method, Source};
+use mcpassay_checks::catalog::evidence;
+use mcpassay_checks::catalog::facts::{
+    ArchiveSeen, Count, Downloads, KnownAdvisory, PackageSeen, Releases, ToolsSeen, package_key,
+};
+use mcpassay_checks::record_checks::Topic;
+use mcpassay_collect::downloads::{self, Usage};
+use mcpassay_collect::{Wanted, sdk};
+use mcpassay_model::records::{Attestation, PackageKey, PackageRecord, Records};
+use mcpassay_model::tools::ToolList;
+use mcpassay_model::{Ecosystem, Lookup, Package, Region};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+
+use super::{Batch, Finding};
+use crate::Result;
+use crate::receipts::Evidence;
+use crate::servers::Server;
+
+const MAX_ARCHIVE_BYTES: usize = 32 << 20;
+/// The most packages of one server whose archives are read.
+const MOST_ARCHIVES: usize = 2;
+
+/// What an SDK's archive says, which is noted once for each of its releases.
+#[derive(Serialize, Deserialize)]
+struct Marker {
+    revision: String,
+    file: String,
+    source: Source,
+}
+
+/// What was learnt of one package. Each absent part leaves the stored one as it is.
+#[derive(Default)]
+struct Learnt {
+    seen: Option<PackageSeen>,
+    claims: Vec<Claim>,
+    tools: Option<(ToolsSeen, ToolList)>,
+    downloads: Option<Count<Downloads>>,
+    releases: Option<Count<Releases>>,
+    is_incomplete: bool,
+}
+
+struct Found {
+    records: Records,
+    usages: BTreeMap<(Ecosystem, String), Lookup<Usage>>,
+    receipts: Evidence,
+    /// One archive is analysed at a time, which bounds the memory.
+    reader: Semaphore,
+}
+
+impl Batch<'_> {
+    pub async fn packages(&self, servers: &[Server]) -> Result<Vec<Finding>> {
+        let mut wanted = Wanted::default();
+        servers.iter().for_each(|it| wanted.add(&it.row.entry.launch, &Default::default()));
+        let records = self.collector.listed_packages(&wanted).await;
+        let public = records.packages.iter().filter(|(_, it)| !it.is_private && it.project.found().is_some());
+        let names = Vec::from_iter(public.map(|(key, _)| (key.ecosystem, key.name.clone())).collect::<BTreeSet<_>>());
+        let usages = join_all(names.chunks(downloads::BATCH).map(|names| self.collector.usages(names))).await;
+        let usages = names.into_iter().zip(usages.into_iter().flatten()).collect();
+        let found = Found { records, usages, receipts: Evidence::of(self.gateway), reader: Semaphore::new(1) };
+        join_all(servers.iter().map(|server| self.of_server(server, &found))).await.into_iter().collect()
+    }
+
+    async fn of_server(&self, server: &Server, found: &Found) -> Result<Finding> {
+        let (now, mut all) = (self.catalog.now(), Vec::new());
+        for package in server.row.entry.launch.packages() {
+            if let Some(record) = found.records.packages.get(&PackageKey::of(package)) {
+                let reads_archive = all.len() < MOST_ARCHIVES;
+                all.push((
+                    package_key(package),
+                    Box::pin(self.of_package(server, package, record, found, reads_archive)).await?,
+                ));
+            }
+        }
+        let (checks, first) = (server.row.record_checks(&found.records, now), all.first().map(|it| it.0.clone()));
+        // The tools stay those of one package, so that two packages do not read as one that changes.
+        let known = server.facts.checked.tools.as_ref().filter(|it| it.method == Method::Artifact).map(|it| &it.of);
+        let owner =
+            all.iter().map(|it| it.0.clone()).find(|key| known.is_some_and(|of| of.starts_with(&format!("{key}@"))));
+        let tools = all
+            .iter_mut()
+            .filter(|(key, _)| owner.as_ref().is_none_or(|it| it == key))
+            .find_map(|(_, it)| it.tools.take());
+        let finding = Finding::new(all.iter().any(|(_, it)| it.is_incomplete), move |facts| {
+            facts.checked.answer(Topic::Package, &checks, now);
+            // The first package's claims are made last, and so count.
+            for (key, learnt) in all.iter().rev() {
+                let own = learnt.claims.iter().filter(|it| it.field != Field::Version || first.as_ref() == Some(key));
+                own.for_each(|claim| facts.checked.claim(claim.clone()));
+                facts.checked.packages.extend(learnt.seen.clone().map(|it| (key.clone(), it)));
+                facts.counted.downloads.extend(learnt.downloads.clone().map(|it| (key.clone(), it)));
+                facts.counted.releases.extend(learnt.releases.clone().map(|it| (key.clone(), it)));
+            }
+        });
+        Ok(Finding { tools, ..finding })
+    }
+
+    async fn of_package(
+        &self,
+        server: &Server,
+        package: &Package,
+        record: &PackageRecord,
+        found: &Found,
+        reads_archive: bool,
+    ) -> Result<Learnt> {
+        let (key, receipts) = (package_key(package), &found.receipts);
+        let usage = found.usages.get(&(package.ecosystem, package.canonical_name()));
+        let asked =
+            [&record.project.receipts, &record.provenance.receipts, &record.tree.receipts, &record.advisories.receipts];
+        let is_incomplete = asked.into_iter().chain(usage.map(|it| &it.receipts)).any(|it| receipts.has_failure(it));
+        let mut learnt = Learnt { is_incomplete, ..Learnt::default() };
+        let Some(source) = receipts.source(&record.project.receipts).filter(|_| record.project.failure().is_none())
+        else {
+            return Ok(learnt);
+        };
+        let mut seen = server.facts.checked.packages.get(&key).cloned().unwrap_or_default();
+        let (name, release) = (&server.row.entry.name, record.release());
+        seen.names_server =
+            release.is_some_and(|it| it.server_names.contains(name) || it.latest_server_name.as_ref() == Some(name));
+        if record.provenance.failure().is_none() {
+            let signer = record
+                .provenance
+                .found()
+                .and_then(|it| if let Attestation::Verified(signer) = it { Some(signer) } else { None });
+            seen.built_from = signer.and_then(|it| Some(it.repository.as_ref()?.key()));
+        }
+        learnt.downloads = usage.and_then(|it| {
+            Count::new(Downloads { last_month: it.found()?.downloads? }, receipts.source(&it.receipts)?)
+        });
+        if let Some(project) = record.project.found() {
+            let latest_at = project.latest.as_ref().and_then(|it| it.1);
+            learnt.releases = Count::new(
+                Releases { count: project.releases, first_at: project.first_published, latest_at },
+                source.clone(),
+            );
+            // Anyone can list somebody else's package, whose version is then not theirs.
+            let latest = project.latest.as_ref().filter(|_| seen.names_server);
+            learnt.claims.extend(latest.map(|(version, _)| evidence::of_latest_release(&key, version, source.clone())));
+        }
+        let read = async {
+            let Some(release) = release.filter(|_| reads_archive) else { return Ok(()) };
+            let is_current = |it: &ArchiveSeen| it.version == release.version && it.method_version == METHOD_VERSION;
+            if !seen.archive.as_ref().is_some_and(is_current) {
+                seen.archive = self.archive(package, &release.version, &found.reader, &mut learnt).await;
+            }
+            self.chain(package.ecosystem, record, seen.archive.as_ref(), source, &mut learnt).await
+        };
+        let (read, advisories) = join(read, self.advisories(package, record)).await;
+        // A look-up with gaps may add an advisory, but shows none to be gone.
+        let is_whole = record.advisories.found().is_some() && !receipts.has_failure(&record.advisories.receipts);
+        seen.advisories.retain(|old| !is_whole && advisories.iter().all(|new| new.id != old.id));
+        seen.advisories.extend(advisories);
+        read.map(|()| Learnt { seen: Some(seen), ..learnt })
+    }
+
+    async fn advisories(&self, package: &Package, record: &PackageRecord) -> Vec<KnownAdvisory> {
+        let own = record.advisories.found().into_iter().flat_map(|it| &it.found).filter(|(node, _)| *node == 0);
+        let (name, mut known) = (package.canonical_name(), Vec::new());
+        for (_, advisory) in own {
+            let fix = match &advisory.fixed_in {
+                Some(version) => self.collector.project(package.ecosystem, &name, Some(version)).await,
+                None => Lookup::unknown("it has no fix"),
+            };
+            known.push(KnownAdvisory {
+                id: advisory.id.clone(),
+                aliases: advisory.aliases.clone(),
+                summary: advisory.summary.clone(),
+                package: package_key(package),
+                is_malware: advisory.is_malware,
+                severity: advisory.stated_severity.clone(),
+                fixed_in: advisory.fixed_in.clone(),
+                fixed_at: fix.found().and_then(|it| it.release.as_ref()?.published),
+                disclosed_at: advisory.disclosed,
+                published_at: advisory.published,
+                receipts: [&advisory.receipts[..], &fix.receipts].concat(),
+            });
+        }
+        known
+    }
+
+    /// Gives nothing if the archive should be tried again.
+    async fn archive(
+        &self,
+        package: &Package,
+        version: &str,
+        reader: &Semaphore,
+        learnt: &mut Learnt,
+    ) -> Option<ArchiveSeen> {
+        let lookup = self.collector.release_archive(package, version, MAX_ARCHIVE_BYTES).await;
+        let receipts = Evidence::of(self.gateway);
+        let mut seen =
+            ArchiveSeen { version: version.to_owned(), method_version: METHOD_VERSION, ..ArchiveSeen::default() };
+        let Some(bytes) = lookup.found().map(|it| it.bytes.clone()) else {
+            learnt.is_incomplete |= receipts.has_failure(&lookup.receipts);
+            // Only its size is sure to be the same next time.
+            let is_lasting = lookup.failure().is_some_and(|why| why.contains("larger than"));
+            return Some(ArchiveSeen {
+                gap: lookup.failure().map(str::to_owned),
+                method_version: METHOD_VERSION * u32::from(is_lasting),
+                ..seen
+            });
+        };
+        seen.source = receipts.archive_source(&lookup.receipts);
+        let (_turn, read) = (reader.acquire().await.ok()?, self.catalog.config.read_archive);
+        let (analysis, list) = match tokio::task::spawn_blocking(move || read(&bytes)).await.ok()? {
+            Ok(read) => read,
+            Err(why) => return Some(ArchiveSeen { gap: Some(why), ..seen }),
+        };
+        let ecosystem = package.ecosystem;
+        seen.requirements =
+            analysis.manifest.dependencies.into_iter().filter(|it| sdk::requires_link(ecosystem, it)).collect();
+        if let Some(lock) = analysis.lock.filter(|it| it.ecosystem == ecosystem) {
+            seen.locked = lock.packages.into_iter().filter(|(name, _)| sdk::is_link(ecosystem, name)).collect();
+            seen.lock_binds = lock.binds_installs;
+        }
+        seen.gap = analysis.tool_gaps.into_iter().next().filter(|_| list.tools.is_empty());
+        let of = format!("{}@{version}", package_key(package));
+        learnt.tools = seen.gap.is_none().then(|| self.tools(list, Method::Artifact, of, lookup.receipts));
+        Some(seen)
+    }
+
+    /// From the package, to its SDK, to the markers in that SDK's archive.
+    async fn chain(
+        &self,
+        ecosystem: Ecosystem,
+        record: &PackageRecord,
+        archive: Option<&ArchiveSeen>,
+        source: Source,
+        learnt: &mut Learnt,
+    ) -> Result<()> {
+        // After a failure the tree may lack its direct link, and the range its bounds.
+        let Some((tree, archive)) = record.tree.found().zip(archive).filter(|_| !learnt.is_incomplete) else {
+            return Ok(());
+        };
+        let declared = sdk::Declared {
+            requirements: &archive.requirements,
+            locked: &archive.locked,
+            lock_binds: archive.lock_binds,
+        };
+        let lookup = self.collector.sdk_chain(ecosystem, tree, &declared).await;
+        let Some(chain) = lookup.found() else { return Ok(()) };
+        let (database, name) =
+            (&self.catalog.database, format!("sdk {}:{}@{}", ecosystem.prefix(), chain.name, chain.version));
+        let mut marker: Option<Marker> = database.read().await?.note(&name).await?;
+        if marker.is_none() {
+            let sdk = Package::new(ecosystem, &chain.name, None, Region::FILE_START);
+            let lookup = self.collector.release_archive(&sdk, &chain.version, MAX_ARCHIVE_BYTES).await;
+            let receipts = Evidence::of(self.gateway);
+            learnt.is_incomplete |= receipts.has_failure(&lookup.receipts);
+            let tree = lookup.found().and_then(|it| archives::unpack(&it.bytes).ok());
+            let found = tree.as_ref().and_then(markers::newest_revision).zip(receipts.archive_source(&lookup.receipts));
+            marker =
+                found.map(|((revision, file), source)| Marker { revision: revision.into(), file: file.into(), source });
+            if let Some(marker) = &marker {
+                self.catalog.keep(&receipts, false).await?;
+                let mut session = database.write().await?;
+                session.set_note(&name, marker).await?;
+                session.commit().await?;
+            }
+        }
+        if let Some(marker) = marker {
+            let sources: Vec<_> =
+                std::iter::once(source).chain(archive.source.clone()).chain([marker.source]).collect();
+            learnt.claims.push(evidence::of_chain(chain, &marker.revision, &marker.file, &sources));
+        }
+        Ok(())
+    }
+}

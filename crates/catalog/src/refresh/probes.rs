@@ -1,0 +1,62 @@
+//! Probing servers' remote addresses.
+
+use std::collections::{BTreeSet, HashMap};
+
+use futures::future::join_all;
+use mcpassay_checks::catalog::claims::Method;
+use mcpassay_checks::catalog::{evidence, health};
+use mcpassay_model::tools::{Probe, ProbeStatus};
+
+use super::{Batch, Finding};
+use crate::receipts::Evidence;
+use crate::servers::Server;
+
+fn is_up(probe: &Probe) -> bool {
+    !matches!(probe.status, ProbeStatus::Down | ProbeStatus::NotChecked)
+}
+
+impl Batch<'_> {
+    pub async fn probe(&self, servers: &[Server]) -> Vec<Finding> {
+        let addresses: Vec<_> =
+            servers.iter().map(|it| health::addresses(&it.row.entry, &self.catalog.config.operator)).collect();
+        let mut probes: HashMap<&str, Probe> = HashMap::new();
+        // A further address is tried only while none is up, and one that servers share is probed once.
+        for turn in 0..health::MOST_ADDRESSES {
+            let open = addresses.iter().filter(|own| !own.iter().any(|url| probes.get(url).is_some_and(is_up)));
+            let urls: BTreeSet<&str> =
+                open.filter_map(|own| own.get(turn).copied()).filter(|url| !probes.contains_key(url)).collect();
+            let parsed = urls.into_iter().filter_map(|text| Some((text, text.parse().ok()?)));
+            probes.extend(
+                join_all(
+                    parsed.map(async |(text, url)| (text, Box::pin(self.collector.probe(url, false, false)).await)),
+                )
+                .await,
+            );
+        }
+        // Asked afterwards, since the network may have failed in the middle of the batch.
+        if probes.values().any(|it| it.status == ProbeStatus::Down) && !self.collector.is_connected().await {
+            for probe in probes.values_mut().filter(|it| it.status == ProbeStatus::Down) {
+                *probe = Probe::not_checked(format!("{}; our own network may be the cause", probe.reason));
+            }
+        }
+        let (receipts, now) = (Evidence::of(self.gateway), self.catalog.now());
+        let finding = |(server, own): (&Server, &Vec<&str>)| {
+            // A server is down only if every address is.
+            let tried = own.iter().filter_map(|url| Some((*url, probes.get(url)?)));
+            let Some((url, probe)) = tried.min_by_key(|(_, it)| (!is_up(it), it.status == ProbeStatus::Down)) else {
+                return Finding::new(false, |_| ());
+            };
+            let source = receipts.source(&probe.receipts).filter(|_| is_up(probe));
+            let claims = source.map(|source| evidence::of_probe(probe, &server.row.server, source)).unwrap_or_default();
+            let tools =
+                probe.tools.clone().map(|list| self.tools(list, Method::Probe, url.to_owned(), probe.receipts.clone()));
+            let probe = Probe { tools: None, ..probe.clone() };
+            let finding = Finding::new(probe.status == ProbeStatus::NotChecked, move |facts| {
+                facts.checked.health.note(&probe, now);
+                claims.iter().for_each(|claim| facts.checked.claim(claim.clone()));
+            });
+            Finding { tools, ..finding }
+        };
+        servers.iter().zip(&addresses).map(finding).collect()
+    }
+}

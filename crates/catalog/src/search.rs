@@ -1,0 +1,191 @@
+//! Search. The database finds the matches, from words that `checks` has cut, so that both databases find the same.
+
+use std::collections::HashSet;
+
+use mcpassay_checks::catalog::health::Status;
+use mcpassay_checks::catalog::record::Record;
+use mcpassay_checks::catalog::search::{self, Match, Place, SHORTEST_PREFIX, TRANSPORTS, Tier};
+use mcpassay_checks::catalog::topics::{CATEGORIES, OTHER};
+use mcpassay_model::sha256;
+use mcpassay_model::tools::ToolList;
+use serde::Serialize;
+
+use crate::database::{Field, Session, fields, list};
+use crate::{Catalog, Error, Result};
+
+pub const MAX_LIMIT: usize = 100;
+pub const REPLACE_LISTING: &str = "ON CONFLICT (id) DO UPDATE SET place = excluded.place, brand = excluded.brand, \
+    status = excluded.status, transports = excluded.transports, categories = excluded.categories, spec = excluded.spec, \
+    authority = excluded.authority, met = excluded.met, withheld = excluded.withheld";
+/// A listing's `place` is its score, its id and its publisher's hash, in this many hex digits. One text that joins the
+/// places of all matches is far cheaper to fetch than a row for each.
+const DIGITS: [usize; 3] = [3, 7, 12];
+
+#[derive(Debug, Default)]
+pub struct Filters {
+    pub status: Option<String>,
+    pub transport: Option<String>,
+    pub spec: Option<String>,
+    pub authority: Option<String>,
+    pub category: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Results {
+    pub total: usize,
+    pub servers: Vec<Record>,
+    pub next_cursor: Option<String>,
+}
+
+fn categories() -> Vec<&'static str> {
+    CATEGORIES.iter().map(|it| it.0).chain([OTHER]).collect()
+}
+
+fn bits(all: &[&str], own: &[&str]) -> i64 {
+    all.iter().zip(0..).filter(|(name, _)| own.contains(name)).map(|(_, at)| 1 << at).sum()
+}
+
+pub fn listing_row(id: i64, record: &Record) -> Vec<Field> {
+    let (tenths, publisher) = ((record.score.total * 10.0).round() as u16, sha256(record.publisher.name.as_bytes()));
+    fields![
+        id,
+        format!("{tenths:03x}{id:07x}{}", &publisher[..DIGITS[2]]),
+        record.brand.clone().unwrap_or_default(),
+        record.status as i64,
+        bits(&TRANSPORTS, &record.transports),
+        bits(&categories(), &record.categories),
+        record.spec_status,
+        &record.authority,
+        record.record_checks.met as i64,
+        record.withheld.len() as i64,
+    ]
+}
+
+pub fn words_row(id: i64, record: &Record, tools: Option<&ToolList>) -> Vec<Field> {
+    let tools = || tools.into_iter().flat_map(|list| &list.tools);
+    let descriptions = tools().filter_map(|tool| tool.definition["description"].as_str());
+    let body =
+        std::iter::once(record.description.as_str()).chain(tools().map(|tool| tool.name.as_str())).chain(descriptions);
+    let head = search::heading(record).into_iter().chain(record.brand.as_deref());
+    fields![id, search::words(head).join(" "), search::words(body).join(" ")]
+}
+
+impl Filters {
+    /// The condition on `listings`. Each value is looked up among the known ones, so none is put into SQL.
+    fn condition(&self) -> Result<String> {
+        let position = |what: &str, given: &Option<String>, all: &[&str]| {
+            let unknown = |given| Error::Refused(format!("`{given}` is no {what}; give one of {}", all.join(", ")));
+            given
+                .as_deref()
+                .map(|given| all.iter().position(|it| *it == given).ok_or_else(|| unknown(given)))
+                .transpose()
+        };
+        let (specs, authorities) = (["current", "legacy", "unknown"], ["first_party", "community", "unknown"]);
+        let status = position("status", &self.status, &Status::ALL.map(Status::as_str))?;
+        let parts = [
+            Some(status.map_or(format!("status <> {}", Status::Unreachable as i64), |at| format!("status = {at}"))),
+            position("transport", &self.transport, &TRANSPORTS)?.map(|at| format!("(transports & {}) <> 0", 1 << at)),
+            position("category", &self.category, &categories())?.map(|at| format!("(categories & {}) <> 0", 1 << at)),
+            position("spec status", &self.spec, &specs)?.map(|at| format!("spec = '{}'", specs[at])),
+            position("authority", &self.authority, &authorities)?
+                .map(|at| format!("authority = '{}'", authorities[at])),
+        ];
+        Ok(parts.into_iter().flatten().collect::<Vec<_>>().join(" AND "))
+    }
+}
+
+/// The condition that a row of `search` has all the words, and its value. Words hold only letters and digits.
+fn having(words: &[String], is_in_head: bool, is_postgres: bool) -> (&'static str, Vec<Field>) {
+    let joined = |quote: &str, prefix: &str, and: &str| {
+        let term = |word: &String| {
+            format!("{quote}{word}{quote}{}", if word.chars().count() >= SHORTEST_PREFIX { prefix } else { "" })
+        };
+        words.iter().map(term).collect::<Vec<_>>().join(and)
+    };
+    match (is_postgres, is_in_head) {
+        (true, true) => ("head_words @@ CAST(? AS TEXT)::tsquery", fields![joined("'", ":*", " & ")]),
+        (true, false) => ("words @@ CAST(? AS TEXT)::tsquery", fields![joined("'", ":*", " & ")]),
+        (false, true) => ("search MATCH ?", fields![format!("head : ({})", joined("\"", "*", " AND "))]),
+        (false, false) => ("search MATCH ?", fields![joined("\"", "*", " AND ")]),
+    }
+}
+
+async fn one_text(session: &mut Session, sql: &str, values: Vec<Field>) -> Result<String> {
+    session.first(sql, values).await?.map_or(Ok(String::new()), |row| row.text(0))
+}
+
+async fn matches(session: &mut Session, words: &[String], filter: &str) -> Result<Vec<Match>> {
+    const PLACES: &str = "SELECT coalesce(string_agg(place, ''), '') FROM";
+    let (mut in_head, mut of_brand) = (HashSet::new(), HashSet::new());
+    let places = if words.is_empty() {
+        one_text(session, &format!("{PLACES} listings WHERE {filter}"), Vec::new()).await?
+    } else {
+        let (condition, values) = having(words, true, session.is_postgres);
+        let sql = format!("SELECT coalesce(string_agg(CAST(rowid AS TEXT), ' '), '') FROM search WHERE {condition}");
+        in_head = one_text(session, &sql, values).await?.split(' ').filter_map(|id| id.parse::<u32>().ok()).collect();
+        let brands = list(words.iter().cloned().chain([words.concat()]));
+        for row in session.among("SELECT id FROM listings WHERE brand IN (…)", Vec::new(), brands).await? {
+            of_brand.insert(row.integer(0)? as u32);
+        }
+        let (condition, values) = having(words, false, session.is_postgres);
+        let sql = format!(
+            "{PLACES} search CROSS JOIN listings WHERE listings.id = search.rowid AND {condition} AND {filter}"
+        );
+        one_text(session, &sql, values).await?
+    };
+    let number = |digits: &[u8]| {
+        digits.iter().fold(0, |sum, digit| sum << 4 | u64::from(char::from(*digit).to_digit(16).unwrap_or(0)))
+    };
+    let read = |place: &[u8]| {
+        let (score, rest) = place.split_at(DIGITS[0]);
+        let (id, publisher) = rest.split_at(DIGITS[1]);
+        let id = number(id) as u32;
+        let tier = if of_brand.contains(&id) {
+            Tier::Brand
+        } else if in_head.contains(&id) {
+            Tier::Heading
+        } else {
+            Tier::Rest
+        };
+        Match { tier, score: number(score) as u16, id, publisher: number(publisher) }
+    };
+    Ok(places.as_bytes().chunks_exact(DIGITS.iter().sum()).map(read).collect())
+}
+
+fn read_cursor(cursor: &str) -> Option<Place> {
+    let mut parts = cursor.split('-');
+    let place = (
+        parts.next()?.parse().ok()?,
+        parts.next()?.parse().ok()?,
+        parts.next()?.parse().ok()?,
+        parts.next()?.parse().ok()?,
+    );
+    parts.next().is_none().then_some(place)
+}
+
+impl Catalog {
+    /// An empty query finds every server. Unreachable ones are found only by their status.
+    pub async fn search(&self, query: &str, filters: &Filters, limit: usize, cursor: Option<&str>) -> Result<Results> {
+        let refused = |why: String| Error::Refused(why);
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return Err(refused(format!("the limit must be from 1 to {MAX_LIMIT}")));
+        }
+        let after =
+            cursor.map(|it| read_cursor(it).ok_or_else(|| refused("the cursor is not one that a search gave".into())));
+        let (after, filter, words) = (after.transpose()?, filters.condition()?, search::query_words(query));
+        let mut session = self.database.snapshot().await?;
+        let has_no_words = words.is_empty() && !query.trim().is_empty();
+        let matches = if has_no_words { Vec::new() } else { matches(&mut session, &words, &filter).await? };
+        let (total, mut places) = (matches.len(), search::page(matches, after, limit + 1));
+        let has_more = places.drain(limit.min(places.len())..).count() > 0;
+
+        let ids = || places.iter().map(|place| i64::from(place.3));
+        let names = session.among("SELECT name FROM servers WHERE id IN (…)", Vec::new(), list(ids())).await?;
+        let names = names.iter().map(|row| row.text(0)).collect::<Result<Vec<_>>>()?;
+        let servers = self.servers(&mut session, &names, false).await?;
+        let servers = ids().filter_map(|id| servers.iter().find(|it| it.id == id)).map(|it| self.record(it)).collect();
+        let next_cursor =
+            places.last().filter(|_| has_more).map(|(turn, tier, score, id)| format!("{turn}-{tier}-{score}-{id}"));
+        Ok(Results { total, servers, next_cursor })
+    }
+}

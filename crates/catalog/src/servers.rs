@@ -1,0 +1,181 @@
+//! Reading servers, and writing each with all that is derived from it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use mcpassay_checks::catalog::changes::{self, Change};
+use mcpassay_checks::catalog::facts::Facts;
+use mcpassay_checks::catalog::record::{Record, Row};
+use mcpassay_model::tools::ToolList;
+use serde::Serialize;
+
+use crate::database::{Session, fields, list};
+use crate::entries::Stored;
+use crate::{Catalog, Result, search, time};
+
+/// Of a larger list of tools only the names and the starts of the descriptions are kept.
+const MAX_TOOLS_BYTES: usize = 2 << 20;
+const MOST_CHANGES_SHOWN: i64 = 100;
+
+pub struct Server {
+    pub id: i64,
+    /// The row that counts, of those in `entries`.
+    pub row: Row,
+    pub entries: Vec<Stored>,
+    pub facts: Facts,
+}
+
+/// A server that is to be written.
+pub struct Revision {
+    pub server: Server,
+    /// What was published of it, unless it is new.
+    pub before: Option<Record>,
+    pub new_tools: Option<ToolList>,
+    pub has_new_words: bool,
+}
+
+/// All that is published of one server.
+#[derive(Serialize)]
+pub struct Details {
+    #[serde(flatten)]
+    pub record: Record,
+    pub tools: Vec<serde_json::Value>,
+    /// The newest first.
+    pub changes: Vec<Dated>,
+    /// As its registry has it.
+    pub server: serde_json::Value,
+}
+
+#[derive(Serialize)]
+pub struct Dated {
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+fn stored_form(mut list: ToolList) -> Result<String> {
+    let whole = serde_json::to_string(&list)?;
+    if whole.len() <= MAX_TOOLS_BYTES {
+        return Ok(whole);
+    }
+    (list.others, list.instructions) = Default::default();
+    for tool in &mut list.tools {
+        let description = tool.definition["description"].as_str().unwrap_or_default();
+        tool.definition =
+            serde_json::json!({"name": tool.name, "description": description[..description.floor_char_boundary(200)]});
+    }
+    Ok(serde_json::to_string(&list)?)
+}
+
+impl Catalog {
+    /// In the order of their ids. With `is_held`, no other transaction can change them until this one ends.
+    pub(crate) async fn servers(&self, session: &mut Session, names: &[String], is_held: bool) -> Result<Vec<Server>> {
+        let lock = if is_held { session.locking("FOR UPDATE") } else { "" };
+        let sql = format!("SELECT id, name, facts FROM servers WHERE name IN (…) ORDER BY id {lock}");
+        let rows = session.among(&sql, Vec::new(), list(names)).await?;
+        let mut entries: HashMap<String, Vec<Stored>> = HashMap::new();
+        let sql = "SELECT name, registry, fetched_at, receipt, document FROM entries WHERE name IN (…)";
+        for row in session.among(sql, Vec::new(), list(names.iter().filter(|_| !rows.is_empty()))).await? {
+            let stored = Stored {
+                registry: row.text(1)?,
+                fetched_at: row.integer(2)?,
+                receipt: row.text(3)?,
+                document: row.json(4)?,
+            };
+            entries.entry(row.text(0)?).or_default().push(stored);
+        }
+        let mut servers = Vec::new();
+        for found in rows {
+            let entries = entries.remove(&found.text(1)?).unwrap_or_default();
+            if let Some(row) = self.row_among(&entries) {
+                servers.push(Server { id: found.integer(0)?, row, entries, facts: found.json(2)? });
+            }
+        }
+        Ok(servers)
+    }
+
+    /// The next servers after an id, for going through all of them. `after` moves on.
+    pub(crate) async fn next_names(&self, session: &mut Session, after: &mut i64) -> Result<Vec<String>> {
+        let rows =
+            session.rows("SELECT id, name FROM servers WHERE id > ? ORDER BY id LIMIT 500", fields![*after]).await?;
+        *after = rows.last().map_or(Ok(*after), |row| row.integer(0))?;
+        rows.iter().map(|row| row.text(1)).collect()
+    }
+
+    pub(crate) fn record(&self, server: &Server) -> Record {
+        Record::of(&server.row, &server.facts, &self.config.operator, self.now())
+    }
+
+    pub(crate) async fn publish(&self, session: &mut Session, revisions: Vec<Revision>) -> Result<()> {
+        let is_indexed = |it: &&Revision| it.has_new_words || it.new_tools.is_some();
+        let reindexed = || revisions.iter().filter(is_indexed).filter(|it| it.before.is_some()).map(|it| it.server.id);
+        let old_tools =
+            session.among("SELECT id, list FROM tools WHERE id IN (…)", Vec::new(), list(reindexed())).await?;
+        let old_tools = old_tools.iter().map(|row| Ok((row.integer(0)?, row.json(1)?)));
+        let mut old_tools = old_tools.collect::<Result<HashMap<i64, ToolList>>>()?;
+        session.among("DELETE FROM search WHERE rowid IN (…)", Vec::new(), list(reindexed())).await?;
+
+        let now = self.now().as_second();
+        // The full-text index takes rows fastest in the order of their ids.
+        let (mut words, mut toolless) = (BTreeMap::new(), Vec::new());
+        let [mut servers, mut listings, mut tools, mut changed] = Default::default();
+        for Revision { server, before, new_tools, has_new_words } in revisions {
+            let (id, record, seen) = (server.id, self.record(&server), server.facts.checked.tools.as_ref());
+            let old = old_tools.remove(&id);
+            toolless.extend(old.as_ref().filter(|_| seen.is_none()).map(|_| id));
+            let mut found = before.as_ref().map(|before| changes::between(before, &record)).unwrap_or_default();
+            if let (Some(old), Some(new), Some(seen)) = (&old, &new_tools, seen)
+                && before.and_then(|it| it.tools_seen).is_some_and(|earlier| earlier.method == seen.method)
+            {
+                found.extend(changes::of_tools(old, new, &seen.receipts));
+            }
+            if has_new_words || new_tools.is_some() {
+                words.insert(
+                    id,
+                    search::words_row(id, &record, new_tools.as_ref().or(old.as_ref()).filter(|_| seen.is_some())),
+                );
+            }
+            Vec::extend(
+                &mut changed,
+                found.iter().map(|it| Ok(fields![id, now, serde_json::to_string(it)?])).collect::<Result<Vec<_>>>()?,
+            );
+            Vec::extend(&mut tools, new_tools.map(stored_form).transpose()?.map(|text| fields![id, text]));
+            Vec::push(&mut listings, search::listing_row(id, &record));
+            let facts =
+                if server.facts == Facts::default() { "{}".into() } else { serde_json::to_string(&server.facts)? };
+            Vec::push(&mut servers, fields![id, record.name, facts]);
+        }
+        session.insert("servers", servers, "ON CONFLICT (id) DO UPDATE SET facts = excluded.facts").await?;
+        session.insert("listings", listings, search::REPLACE_LISTING).await?;
+        session.insert("search (rowid, head, body)", words.into_values().collect(), "").await?;
+        session.insert("tools", tools, "ON CONFLICT (id) DO UPDATE SET list = excluded.list").await?;
+        session.among("DELETE FROM tools WHERE id IN (…)", Vec::new(), list(toolless)).await?;
+        session.insert("changes", changed, "").await
+    }
+
+    /// Derives these servers' listings and words again.
+    pub(crate) async fn republish(&self, session: &mut Session, names: &[String]) -> Result<()> {
+        let revision =
+            |server| Revision { before: Some(self.record(&server)), server, new_tools: None, has_new_words: true };
+        let revisions = self.servers(session, names, true).await?.into_iter().map(revision).collect();
+        self.publish(session, revisions).await
+    }
+
+    pub async fn details(&self, name: &str) -> Result<Option<Details>> {
+        let mut session = self.database.snapshot().await?;
+        let Some(server) = self.servers(&mut session, &[name.to_owned()], false).await?.pop() else { return Ok(None) };
+        let tools = session.first("SELECT list FROM tools WHERE id = ?", fields![server.id]).await?;
+        let tools: ToolList = tools.map(|row| row.json(0)).transpose()?.unwrap_or_default();
+        let sql = "SELECT at, change FROM changes WHERE id = ? ORDER BY at DESC, change LIMIT ?";
+        let changes = session.rows(sql, fields![server.id, MOST_CHANGES_SHOWN]).await?;
+        Ok(Some(Details {
+            record: self.record(&server),
+            tools: tools.tools.into_iter().map(|tool| tool.definition).collect(),
+            changes: changes
+                .iter()
+                .map(|row| Ok(Dated { at: time(row.integer(0)?), change: row.json(1)? }))
+                .collect::<Result<_>>()?,
+            server: server.row.server,
+        }))
+    }
+}

@@ -1,0 +1,287 @@
+//! `catalog` and `worker`.
+
+use std::fs::File;
+use std::io::{IsTerminal, Read, Write};
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use mcpassay_catalog::{Catalog, Error, Filters, Location, Progress, Submitted, Tally, Until};
+use mcpassay_configs::Machine;
+use mcpassay_model::text::counted;
+use serde::Serialize;
+use serde_json::json;
+use tokio::runtime::Runtime;
+
+use crate::cli::{CatalogArguments, CatalogCommand, CatalogOptions, Format, OutputOptions, SearchArguments};
+use crate::gate::Exit;
+use crate::output::{deliver, deliver_bytes, write_json};
+use crate::report::document::{Block, Document, Tone, markdown, terminal};
+use crate::report::{SCHEMA, catalog as pages};
+use crate::settings::{Settings, tell};
+
+struct Opened {
+    catalog: Catalog,
+    location: Location,
+    runtime: Runtime,
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        self.runtime.block_on(self.catalog.close());
+    }
+}
+
+fn open(options: &CatalogOptions, may_create: bool) -> Result<Opened> {
+    let machine = Machine::current().context("cannot find the current folder")?;
+    let settings = Settings::of_network(&machine, &options.network)?;
+    let (location, config) =
+        (settings.catalog_location(&machine, options.database.as_deref())?, settings.catalog_config(&machine)?);
+    let is_missing = matches!(&location, Location::Sqlite(path) if !path.exists());
+    ensure!(
+        may_create || !is_missing,
+        "there is no catalog at {location}; `mcpassay catalog sync` or `mcpassay worker` makes one"
+    );
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let catalog = runtime
+        .block_on(Catalog::open(&location, config))
+        .with_context(|| format!("cannot open the catalog {location}"))?;
+    Ok(Opened { catalog, location, runtime })
+}
+
+pub fn worker(options: &CatalogOptions) -> Result<Exit> {
+    let Opened { catalog, location, runtime } = &open(options, true)?;
+    tell(&format!("Keeping {location} current. `mcpassay catalog status` shows how far it is."));
+    catalog.work(runtime.handle(), Until::Stopped, &Progress::default())?;
+    Ok(Exit::Done)
+}
+
+pub fn run(arguments: &CatalogArguments) -> Result<Exit> {
+    use CatalogCommand::*;
+    let needs_network =
+        matches!(arguments.command, Sync { from: None, .. } | Refresh(_) | Rank { week: None, .. } | Statement { .. });
+    ensure!(!(needs_network && arguments.offline), "this command needs the network, and --offline was given");
+    let opened = open(&arguments.options, matches!(arguments.command, Sync { .. } | Import { .. }))?;
+    let Opened { catalog, runtime, location } = &opened;
+    match &arguments.command {
+        Sync { from, full, output } => return sync(&opened, from.as_deref(), *full, output),
+        Statement { name, url, quotation, output } => {
+            return statement(runtime.block_on(catalog.submit(name, url, quotation))?, output);
+        }
+        Refresh(output) => refresh(&opened, output)?,
+        Rank { week, output } => rank(&opened, week.as_deref(), output)?,
+        Search(search) => self::search(&opened, search)?,
+        Show { name, output } => {
+            let details = runtime.block_on(catalog.details(name))?;
+            let details = details.with_context(|| {
+                format!("the catalog has no server named {name}; `mcpassay catalog search` finds names")
+            })?;
+            show(output, &details, || pages::server(&details, catalog.now(), output.verbose))?
+        }
+        Status(output) => {
+            let overview = runtime.block_on(catalog.overview())?;
+            show(output, &overview, || pages::overview(&overview, &location.to_string()))?
+        }
+        Queue(output) => {
+            let withheld = runtime.block_on(catalog.withheld())?;
+            show(output, &json!({"withheld": withheld}), || pages::queue(&withheld))?
+        }
+        Export { file } => export(&opened, file)?,
+        Import { file } => {
+            let rows = runtime
+                .block_on(catalog.import(input(file)?))
+                .with_context(|| format!("cannot import {}", file.display()))?;
+            tell(&format!("Imported {} into {location}.", counted(rows as usize, "row")))
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn input(path: &Path) -> Result<Box<dyn Read>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(std::io::stdin()));
+    }
+    Ok(Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
+}
+
+fn show(output: &OutputOptions, value: &impl Serialize, document: impl FnOnce() -> Document) -> Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        schema: u32,
+        #[serde(flatten)]
+        value: T,
+    }
+    let format = output.format();
+    ensure!(
+        matches!(format, Format::Text | Format::Json | Format::Markdown),
+        "`catalog` writes text, Markdown or JSON"
+    );
+    deliver(output.output.as_deref(), |out, screen| match format {
+        Format::Json => write_json(out, screen, &Versioned { schema: SCHEMA, value }),
+        Format::Markdown => markdown::write(&document(), out),
+        _ => terminal::write(&document(), out, screen),
+    })
+}
+
+fn notice(tone: Tone, headline: &str, subject: String, lines: Vec<String>) -> Document {
+    Document {
+        headline: (tone, headline.to_owned()),
+        subject,
+        blocks: Vec::from_iter((!lines.is_empty()).then_some(Block::List(lines))),
+    }
+}
+
+fn sync(
+    Opened { catalog, runtime, .. }: &Opened,
+    from: Option<&Path>,
+    is_full: bool,
+    output: &OutputOptions,
+) -> Result<Exit> {
+    let mut results: Vec<(String, Result<Tally, String>)> = Vec::new();
+    if let Some(path) = from {
+        let tally =
+            runtime.block_on(catalog.load(input(path)?)).with_context(|| format!("cannot load {}", path.display()))?;
+        let has_rows = tally.added + tally.updated + tally.unchanged + tally.removed + tally.skipped > 0;
+        ensure!(
+            has_rows || tally.bad == 0,
+            "{} holds no row of the form {{server, _meta}}, one to a line: {}",
+            path.display(),
+            tally.problems.first().map_or("", |it| it)
+        );
+        results.push((path.display().to_string(), Ok(tally)));
+    } else {
+        let _spinner = Spinner::new(output, "Reading the registry, at the one page a second that it allows");
+        for (url, result) in runtime.block_on(catalog.sync(is_full))? {
+            match result {
+                Err(error @ (Error::Upstream(_) | Error::LeaseLost)) => {
+                    results.push((url.into(), Err(error.to_string())))
+                }
+                result => results.push((url.into(), Ok(result?))),
+            }
+        }
+    }
+    let is_whole = results.iter().all(|(_, result)| result.is_ok());
+    let sources = results.iter().map(
+        |(source, result)| json!({"source": source, "rows": result.as_ref().ok(), "error": result.as_ref().err()}),
+    );
+    let servers = runtime.block_on(catalog.overview())?.servers;
+    show(output, &json!({"servers": servers, "sources": sources.collect::<Vec<_>>()}), || {
+        let lines = results.iter().flat_map(|(source, result)| match result {
+            Ok(tally) => [vec![format!("{source}: {tally}")], tally.problems.clone()].concat(),
+            Err(why) => vec![format!("{source} was not read to its end, so nothing of it was removed: {why}")],
+        });
+        let (tone, headline) = if is_whole { (Tone::Good, "Synced") } else { (Tone::Warning, "Incomplete") };
+        notice(tone, headline, format!("the catalog has {}", counted(servers as usize, "server")), lines.collect())
+    })?;
+    Ok(if is_whole { Exit::Done } else { Exit::Incomplete })
+}
+
+/// Shown on a terminal until it is dropped.
+struct Spinner(indicatif::ProgressBar);
+
+impl Spinner {
+    fn new(output: &OutputOptions, message: &'static str) -> Self {
+        let is_shown = !output.quiet && std::io::stderr().is_terminal();
+        let bar = if is_shown { indicatif::ProgressBar::new_spinner() } else { indicatif::ProgressBar::hidden() };
+        bar.enable_steady_tick(Duration::from_millis(120));
+        Self(bar.with_message(message))
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
+fn refresh(Opened { catalog, runtime, .. }: &Opened, output: &OutputOptions) -> Result<()> {
+    let (progress, spinner) = (Progress::default(), Spinner::new(output, "Refreshing"));
+    let count = |counter: &std::sync::atomic::AtomicU64| counter.load(Ordering::Relaxed) as usize;
+    std::thread::scope(|scope| {
+        let work = scope.spawn(|| catalog.work(runtime.handle(), Until::Done, &progress));
+        while !work.is_finished() {
+            spinner.0.set_message(format!("Refreshing: {} done", counted(count(&progress.finished), "job")));
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        work.join().map_err(|_| anyhow!("the jobs failed"))?.map_err(anyhow::Error::from)
+    })?;
+    drop(spinner);
+    show(output, &progress, || {
+        let lines = [
+            (
+                count(&progress.incomplete),
+                "could not be completed. They changed no published fact, and are due again soon.",
+            ),
+            (
+                count(&progress.waiting),
+                "wait for GitHub's rate limit. With GITHUB_TOKEN, one request covers 50 repositories.",
+            ),
+        ];
+        let lines = lines.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}"));
+        notice(Tone::Good, "Refreshed", counted(count(&progress.finished), "job"), lines.collect())
+    })
+}
+
+fn rank(Opened { catalog, runtime, .. }: &Opened, week: Option<&str>, output: &OutputOptions) -> Result<()> {
+    let snapshot = match week {
+        Some(week) => {
+            let stored = runtime.block_on(catalog.snapshot(week))?;
+            serde_json::from_slice(&stored.with_context(|| format!("no ranking of {week} is published"))?)?
+        }
+        None => {
+            let _spinner = Spinner::new(output, "Counting downloads and stars");
+            let ranked = runtime.block_on(catalog.rank())?;
+            (!ranked.is_new && !output.quiet).then(|| tell("This week's ranking was published before, and stands."));
+            ranked.snapshot
+        }
+    };
+    show(output, &snapshot, || pages::ranking(&snapshot, output.verbose))
+}
+
+fn search(Opened { catalog, runtime, .. }: &Opened, arguments: &SearchArguments) -> Result<()> {
+    let filters = Filters {
+        status: arguments.status.clone(),
+        transport: arguments.transport.clone(),
+        spec: arguments.spec.clone(),
+        authority: arguments.authority.clone(),
+        category: arguments.category.clone(),
+    };
+    let query = arguments.words.join(" ");
+    let results = runtime.block_on(catalog.search(&query, &filters, arguments.limit, arguments.cursor.as_deref()))?;
+    show(&arguments.output, &results, || pages::results(&results, &query))
+}
+
+fn statement(submitted: Submitted, output: &OutputOptions) -> Result<Exit> {
+    let (exit, tone, ruling, claim, reason) = match &submitted {
+        Submitted::Published(claim) => (Exit::Done, Tone::Good, "published", Some(claim), claim.basis.as_str()),
+        Submitted::Withheld(claim, why) => (Exit::Findings, Tone::Warning, "withheld", Some(claim), *why),
+        Submitted::Rejected(why) => (Exit::Findings, Tone::Bad, "rejected", None, why.as_str()),
+        Submitted::NotChecked(why) => (Exit::Incomplete, Tone::Warning, "not_checked", None, why.as_str()),
+    };
+    let value =
+        json!({"ruling": ruling, "reason": reason, "confidence": claim.map(|it| it.confidence()), "claim": claim});
+    show(output, &value, || notice(tone, &ruling.replace('_', " ").to_uppercase(), reason.to_owned(), Vec::new()))?;
+    Ok(exit)
+}
+
+/// An earlier backup is replaced only by a whole new one.
+fn export(Opened { catalog, runtime, location }: &Opened, path: &Path) -> Result<()> {
+    if path == Path::new("-") {
+        ensure!(!std::io::stdout().is_terminal(), "an export is not for a terminal; give a file");
+        return deliver_bytes(None, true, |out, _| {
+            runtime.block_on(catalog.export(out)).map(drop).map_err(std::io::Error::other)
+        });
+    }
+    let is_itself = matches!(location, Location::Sqlite(own) if path.canonicalize().ok() == own.canonicalize().ok());
+    ensure!(!is_itself, "the export would overwrite the catalog");
+    let write = || -> Result<u64> {
+        let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
+        let rows = runtime.block_on(catalog.export(&mut file))?;
+        file.flush().and_then(|()| file.as_file().sync_all())?;
+        Ok(file.persist(path).map(|_| rows)?)
+    };
+    let rows = write().with_context(|| format!("cannot export to {}", path.display()))?;
+    tell(&format!("Exported {} to {}.", counted(rows as usize, "row"), path.display()));
+    Ok(())
+}

@@ -1,0 +1,285 @@
+//! The catalog's pages for a terminal or as Markdown.
+
+use jiff::Timestamp;
+use mcpassay_catalog::{Details, Overview, Results, Withheld};
+use mcpassay_checks::catalog::adoption::{SIGNALS, Snapshot};
+use mcpassay_checks::catalog::claims::{Field, THRESHOLD};
+use mcpassay_checks::catalog::facts::Counted;
+use mcpassay_checks::catalog::health::{Status, UPTIME_DAYS};
+use mcpassay_checks::catalog::record::{Origin, Record};
+use mcpassay_checks::record_checks::{Outcome, QUESTIONS};
+use mcpassay_checks::review::some;
+use mcpassay_model::text::counted;
+
+use super::document::{Block, Cell, Document, Tone, plain};
+
+const RANKS_SHOWN: usize = 20;
+const CHANGES_SHOWN: usize = 8;
+const DOWNLOADS_CREDIT: &str = "Download counts are from ecosyste.ms (CC BY-SA 4.0).";
+
+fn day(time: Option<Timestamp>) -> String {
+    time.map_or("unknown".into(), |time| time.strftime("%Y-%m-%d").to_string())
+}
+
+fn status(status: Status) -> Cell {
+    let tone = match status {
+        Status::Working => Tone::Good,
+        Status::Down | Status::Unreachable => Tone::Bad,
+        Status::NotChecked => Tone::Quiet,
+        _ => Tone::Plain,
+    };
+    (tone, status.as_str().replace("_in", "-in").replace("local-", "local ").replace('_', " "))
+}
+
+fn document(headline: String, subject: impl Into<String>) -> Document {
+    Document { headline: plain(headline), subject: subject.into(), blocks: Vec::new() }
+}
+
+fn remark(text: impl Into<String>) -> Block {
+    Block::Paragraph(Tone::Quiet, text.into())
+}
+
+pub fn results(results: &Results, query: &str) -> Document {
+    let mut document = document(
+        counted(results.total, "server"),
+        if query.is_empty() { String::new() } else { format!("for \"{query}\"") },
+    );
+    let row = |it: &Record| {
+        let checks = format!("{} of {}", it.record_checks.met, it.record_checks.of);
+        vec![
+            plain(&it.name),
+            status(it.status),
+            plain(checks),
+            plain(format!("{:.0}", it.score.total)),
+            (Tone::Quiet, it.description.clone()),
+        ]
+    };
+    let rows: Vec<_> = results.servers.iter().map(row).collect();
+    document.blocks.extend(
+        (!rows.is_empty())
+            .then_some(Block::Table(&["Server", "Status", "Checks", "Score", "Its own description"], rows)),
+    );
+    document
+        .blocks
+        .extend(results.next_cursor.as_ref().map(|cursor| remark(format!("For more, add `--cursor {cursor}`."))));
+    document
+}
+
+pub fn server(details: &Details, now: Timestamp, is_verbose: bool) -> Document {
+    let record = &details.record;
+    let mut document = Document {
+        headline: status(record.status),
+        ..document(String::new(), format!("{} {}", record.name, record.version))
+    };
+    document
+        .blocks
+        .extend([Block::Paragraph(Tone::Plain, record.description.clone()), Block::Facts(summary(details, now))]);
+    document.section("Labels", [labels(record)]);
+    let checks = record.record_checks.checks.iter().zip(&QUESTIONS).map(|(check, question)| {
+        let outcome = match check.outcome {
+            Outcome::Met => (Tone::Good, "met"),
+            Outcome::NotMet => (Tone::Warning, "not met"),
+            Outcome::NotChecked => (Tone::Quiet, "not checked"),
+            Outcome::DoesNotApply => (Tone::Quiet, "does not apply"),
+        };
+        vec![
+            plain(question.label),
+            (outcome.0, outcome.1.to_owned()),
+            plain(&check.reason),
+            plain(check.checked_at.map(|at| day(Some(at))).unwrap_or_default()),
+        ]
+    });
+    let heading = format!("{} of {} record checks met", record.record_checks.met, record.record_checks.of);
+    document.section(&heading, [Block::Table(&["Check", "Outcome", "Reason", "As of"], checks.collect())]);
+    let advisories = record.advisories.iter().map(|it| {
+        let severity = if it.is_malware { "malware" } else { it.severity.as_deref().unwrap_or("unknown") };
+        [
+            it.id.clone(),
+            severity.to_owned(),
+            day(it.fixed_at),
+            day(it.disclosed_at),
+            day(it.published_at),
+            it.summary.clone(),
+        ]
+        .map(plain)
+        .into()
+    });
+    document.section(
+        "Advisories",
+        [Block::Table(&["Id", "Severity", "Fixed", "Disclosed", "Published", "Summary"], advisories.collect())],
+    );
+    let parts =
+        record.score.parts.iter().map(|it| {
+            vec![plain(it.id.replace('_', " ")), plain(format!("{}/{}", it.points, it.of)), plain(&it.reason)]
+        });
+    document.section(
+        &format!("How it ranks: {} of 100", record.score.total),
+        [Block::Table(&["Part", "Points", "Reason"], parts.collect())],
+    );
+    document.section("Counted, which bears on no label", counts(&record.counted));
+    let changes = details.changes.iter().take(if is_verbose { usize::MAX } else { CHANGES_SHOWN });
+    document.section(
+        "Changes",
+        [Block::List(changes.map(|it| format!("{}: {}", day(Some(it.at)), it.change.sentence())).collect())],
+    );
+    let sources = record.sources.iter().filter(|_| is_verbose);
+    let sources = sources
+        .map(|it| format!("{}, on {}; receipt {}", it.url, day(it.accessed), it.receipt.as_deref().unwrap_or("none")));
+    document.section("Sources", [Block::List(sources.collect())]);
+    document.section(
+        "Limits",
+        [remark("None of these figures is a safety rating. `mcpassay review` reads a server's source.")],
+    );
+    document
+}
+
+fn summary(details: &Details, now: Timestamp) -> Vec<(&'static str, String)> {
+    let record = &details.record;
+    let last = record.health.last.as_ref().filter(|it| it.status == record.status);
+    let mut facts = vec![(
+        "Status",
+        record.status_reason.clone() + &last.map(|it| format!(" ({})", day(Some(it.at)))).unwrap_or_default(),
+    )];
+    let (passed, all) = record.health.uptime(now);
+    let latency = last.and_then(|it| it.latency_ms).map(|ms| format!("; the last took {ms} ms")).unwrap_or_default();
+    facts.extend((all > 0).then(|| ("Uptime", format!("{passed} of {all} probes in {UPTIME_DAYS} days{latency}"))));
+    let names = details.tools.iter().filter_map(|tool| tool["name"].as_str());
+    let tools = record.tools_seen.as_ref().map(|seen| {
+        let gap = seen.gap.as_ref().map(|gap| format!("; incomplete: {gap}")).unwrap_or_default();
+        format!("{} from {}: {}{gap}", seen.count, seen.of, some(names))
+    });
+    facts.extend(
+        tools.or_else(|| Some(format!("not seen: {}", record.tools_gap.as_ref()?))).map(|tools| ("Tools", tools)),
+    );
+    facts.push(("Categories", record.categories.join(", ")));
+    let origin = match record.origin {
+        Origin::Registry => "from the registry",
+        Origin::Imported => "imported by the operator",
+        Origin::Further => "from a further registry",
+    };
+    facts.push((
+        "Entry",
+        format!("version {}{}, {origin}", record.listed_version, if record.deprecated { ", deprecated" } else { "" }),
+    ));
+    facts
+}
+
+fn labels(record: &Record) -> Block {
+    let row = |field: Field| match record.claims.iter().find(|it| it.claim.field == field) {
+        Some(it) => {
+            let value = if field == Field::Spec {
+                format!("{}, {}", record.spec_status, it.claim.value)
+            } else {
+                it.claim.value.clone()
+            };
+            let evidence = format!(
+                "{}, {}, confidence {}: {}",
+                it.claim.method.label(),
+                day(it.verified_at),
+                it.confidence,
+                it.claim.basis
+            );
+            vec![plain(field.label()), plain(value), plain(evidence)]
+        }
+        None => vec![
+            plain(field.label()),
+            (Tone::Quiet, "unknown".into()),
+            (Tone::Quiet, "no evidence passes the gate".into()),
+        ],
+    };
+    Block::Table(
+        &["Label", "Value", "Evidence"],
+        [Field::Spec, Field::Authority, Field::DomainVerified, Field::Access].map(row).into(),
+    )
+}
+
+fn counts(counts: &Counted) -> Vec<Block> {
+    let repository = counts.repository.iter().map(|it| match it.value.stars {
+        Some(stars) => (
+            format!("{}, {}", counted(stars as usize, "star"), counted(it.value.forks.unwrap_or(0) as usize, "fork")),
+            it.as_of,
+        ),
+        None => ("its repository cannot be reached".to_owned(), it.as_of),
+    });
+    let downloads = counts.downloads.iter().map(|(key, it)| {
+        (format!("{} of {key} last month", counted(it.value.last_month as usize, "download")), it.as_of)
+    });
+    let releases = counts.releases.iter().map(|(key, it)| {
+        (
+            format!("{} of {key}, the latest on {}", counted(it.value.count, "release"), day(it.value.latest_at)),
+            it.as_of,
+        )
+    });
+    let lines =
+        repository.chain(downloads).chain(releases).map(|(line, at)| format!("{line} (as of {})", day(Some(at))));
+    std::iter::once(Block::List(lines.collect()))
+        .chain((!counts.downloads.is_empty()).then(|| remark(DOWNLOADS_CREDIT)))
+        .collect()
+}
+
+pub fn overview(overview: &Overview, location: &str) -> Document {
+    let mut document = document(counted(overview.servers as usize, "server"), format!("in {location}"));
+    let statuses = overview
+        .statuses
+        .iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(own, count)| format!("{count} {}", status(*own).1));
+    let mut facts = vec![("Statuses", statuses.collect::<Vec<_>>().join(", "))];
+    let when =
+        |time: &Option<Timestamp>| time.map_or("never".into(), |time| time.strftime("%Y-%m-%d %H:%M UTC").to_string());
+    facts.extend(overview.synced.iter().map(|(url, time)| ("Synced", format!("{}: {url}", when(time)))));
+    facts.push(("Ranking", overview.weeks.first().cloned().unwrap_or("none yet".into())));
+    facts.push(("Withheld", counted(overview.withheld as usize, "claim")));
+    facts.push(("Receipts", overview.receipts.to_string()));
+    document.blocks.push(Block::Facts(facts));
+    let jobs = overview.jobs.iter().map(|(kind, it)| {
+        [kind.clone(), it.all.to_string(), it.due.to_string(), it.failing.to_string()].map(plain).into()
+    });
+    document.section("Jobs", [Block::Table(&["Kind", "All", "Due", "Failing"], jobs.collect())]);
+    document
+}
+
+pub fn queue(withheld: &[Withheld]) -> Document {
+    let mut document =
+        document(counted(withheld.len(), "claim"), format!("withheld for a confidence under {THRESHOLD}"));
+    let row = |it: &Withheld| {
+        [
+            it.name.clone(),
+            format!("{} {}", it.claim.field.label(), it.claim.value),
+            it.confidence.to_string(),
+            it.reason.to_owned(),
+        ]
+        .map(plain)
+        .into()
+    };
+    document.blocks.extend(
+        (!withheld.is_empty())
+            .then(|| Block::Table(&["Server", "Claim", "Confidence", "Why"], withheld.iter().map(row).collect())),
+    );
+    document
+}
+
+pub fn ranking(snapshot: &Snapshot, is_verbose: bool) -> Document {
+    let mut document = document(
+        snapshot.week.clone(),
+        format!("the {} most used of {}", snapshot.ranks.len(), counted(snapshot.servers.len(), "server")),
+    );
+    let void = snapshot.void.iter().map(|(signal, why)| format!("{signal:?} counts for nobody this week: {why}."));
+    document
+        .blocks
+        .extend(void.chain(snapshot.notes.iter().cloned()).map(|text| Block::Paragraph(Tone::Warning, text)));
+    let rows = snapshot.ranks.iter().take(if is_verbose { usize::MAX } else { RANKS_SHOWN }).map(|it| {
+        let points = SIGNALS.iter().map(|(signal, ..)| format!("{:.1}", it.points.get(signal).unwrap_or(&0.0)));
+        [it.rank.to_string(), it.name.clone(), format!("{:.1}", it.index)]
+            .into_iter()
+            .chain(points)
+            .map(plain)
+            .collect()
+    });
+    document.blocks.push(Block::Table(
+        &["Rank", "Server", "Index", "Downloads", "Community", "Maintenance", "Listings"],
+        rows.collect(),
+    ));
+    document.blocks.push(remark(format!("Widely used is not the same as good or safe. {DOWNLOADS_CREDIT}")));
+    document
+}

@@ -1,0 +1,102 @@
+//! Where the catalog is, and the operator's settings for it.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use mcpassay_catalog::{Config, Location, RATES};
+use mcpassay_checks::catalog::Operator;
+use mcpassay_checks::catalog::publishers::Vendor;
+use mcpassay_collect::mcp_registry::FURTHER;
+use mcpassay_configs::{Machine, Os};
+use serde::Deserialize;
+
+use super::Settings;
+use crate::report::escape;
+
+const USUAL_LEASE_SECONDS: u64 = 30;
+
+/// The `[catalog]` table of the user's own file.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Written {
+    database: Option<String>,
+    exclude: Vec<wildmatch::WildMatch>,
+    do_not_probe: Vec<String>,
+    registries: Vec<String>,
+    vendors: Vec<Vendor>,
+    requests_per_hour: BTreeMap<String, u64>,
+    lease_seconds: Option<u64>,
+}
+
+fn data_folder(machine: &Machine) -> Option<PathBuf> {
+    let platforms = || match machine.os {
+        Os::Linux => machine.variable("XDG_DATA_HOME").map(PathBuf::from).or_else(|| machine.in_home(".local/share")),
+        Os::MacOs => machine.in_home("Library/Application Support"),
+        Os::Windows => machine.variable("LOCALAPPDATA").map(PathBuf::from),
+    };
+    machine.variable("MCPASSAY_HOME").map(PathBuf::from).or_else(|| Some(platforms()?.join("mcpassay")))
+}
+
+/// A line for the operator. With standard error closed there is nobody to tell.
+pub fn tell(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", escape::terminal(line));
+}
+
+impl Settings {
+    pub fn catalog_location(&self, machine: &Machine, flag: Option<&str>) -> Result<Location> {
+        match flag.or(machine.variable("MCPASSAY_DATABASE_URL")).or(self.catalog.database.as_deref()) {
+            Some(text) => Ok(Location::parse(text)?),
+            None => Ok(Location::Sqlite(
+                data_folder(machine).context("there is no home folder; give --database")?.join("catalog.db"),
+            )),
+        }
+    }
+
+    pub fn catalog_config(&self, machine: &Machine) -> Result<Config> {
+        let (written, mut network) = (&self.catalog, self.network.clone());
+        if let Some(odd) = written.requests_per_hour.keys().find(|name| RATES.iter().all(|rate| rate.name != *name)) {
+            bail!(
+                "`requests_per_hour` names `{odd}`; the services are {}",
+                RATES.each_ref().map(|rate| rate.name).join(", ")
+            );
+        }
+        if let Some(odd) =
+            written.do_not_probe.iter().find(|host| host.contains(['/', '*']) || host.matches(':').count() == 1)
+        {
+            bail!("`do_not_probe` has `{odd}`; give a host alone, which covers its subdomains");
+        }
+        let lease = written.lease_seconds.unwrap_or(USUAL_LEASE_SECONDS);
+        ensure!((1..=3600).contains(&lease), "`lease_seconds` must be from 1 to 3600");
+        let further = written
+            .registries
+            .iter()
+            .map(|text| mcpassay_collect::registries::address(FURTHER, text, &mut network.credentials));
+        let further_registries = further.collect::<Result<_, _>>()?;
+        let clock = machine.variable("MCPASSAY_CLOCK").map(str::parse::<Timestamp>).transpose();
+        let clock = clock.context("MCPASSAY_CLOCK must be a time such as 2027-01-31T12:00:00Z")?;
+        let lower = |words: &[String]| words.iter().map(|word| word.to_ascii_lowercase()).collect();
+        let vendor =
+            |it: &Vendor| Vendor { brands: lower(&it.brands), domains: lower(&it.domains), github: lower(&it.github) };
+        Ok(Config {
+            services: self.services.clone(),
+            cache_folder: self.cache_folder.clone(),
+            operator: Operator {
+                exclude: written.exclude.clone(),
+                do_not_probe: lower(&written.do_not_probe),
+                allow_private: network.allow_private.clone(),
+                vendors: written.vendors.iter().map(vendor).collect(),
+            },
+            network,
+            further_registries,
+            rates: written.requests_per_hour.clone(),
+            lease: Duration::from_secs(lease),
+            skew: clock.map(|start| start.duration_since(Timestamp::now())).unwrap_or_default(),
+            read_archive: crate::sources::read_archive,
+            tell: Box::new(tell),
+        })
+    }
+}
