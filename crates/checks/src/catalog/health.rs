@@ -58,6 +58,15 @@ impl Status {
             Self::Unreachable => "unreachable",
         }
     }
+
+    pub const fn label(self) -> &'static str {
+        match self {
+            Self::NeedsSignIn => "needs sign-in",
+            Self::LocalInstall => "local install",
+            Self::NotChecked => "not checked",
+            _ => self.as_str(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -12,13 +12,13 @@ pub mod score;
 pub mod search;
 pub mod topics;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// The version of the rules that turn rows and facts into records. Raising it has every listing derived again.
 pub const VERSION: u32 = 1;
 
 /// What an operator may add to the rules. None of it reaches the gate.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Operator {
     /// Patterns of names that are not listed, such as `io.github.farm/*`.
     pub exclude: Vec<wildmatch::WildMatch>,

@@ -173,9 +173,7 @@ impl Publisher {
 
 impl Vendor {
     fn named_in(&self, words: &[String]) -> Option<&String> {
-        self.brands.iter().find(|brand| {
-            words.iter().any(|word| brand.strip_prefix(word.as_str()).is_some_and(|rest| matches!(rest, "" | "s")))
-        })
+        self.brands.iter().find(|brand| words.contains(brand))
     }
 }
 

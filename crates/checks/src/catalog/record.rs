@@ -109,7 +109,7 @@ impl Record {
 
     fn of_checked(row: &Row, checked: &Checked, operator: &Operator, now: Timestamp) -> Self {
         let own_name = row.entry.name.split_once('/').unwrap_or_default().1;
-        let words = search::words([own_name, row.title().unwrap_or_default()]);
+        let words = search::whole_words([own_name, row.title().unwrap_or_default()]);
         let (claims, withheld) =
             gated(evidence::of_row(row, &words, operator).into_iter().chain(checked.claims.clone()));
         let of = |field| claims.iter().find(|it| it.claim.field == field);
@@ -140,7 +140,7 @@ impl Record {
             status,
             status_reason,
             transports: row.transports(),
-            categories: topics::of(&words, &search::words([row.entry.description.as_str()])),
+            categories: topics::of(&words, &search::whole_words([row.entry.description.as_str()])),
             domain_verified: publisher.kind == PublisherKind::Domain,
             authority: value(Field::Authority).unwrap_or("unknown".into()),
             spec_status: spec.as_ref().map_or("unknown", |it| if it == REVISIONS[0] { "current" } else { "legacy" }),

@@ -32,12 +32,25 @@ fn runs(text: &str) -> impl Iterator<Item = &str> {
     parted.filter(|run| (1..=LONGEST_WORD).contains(&run.len()))
 }
 
-fn normal(run: &str) -> String {
-    stem(&if run.is_ascii() { run.to_ascii_lowercase() } else { fold(run) })
+fn folded(run: &str) -> String {
+    if run.is_ascii() { run.to_ascii_lowercase() } else { fold(run) }
 }
 
-/// The distinct words of some texts. `getUserName` is found whole and by its parts.
+fn normal(run: &str) -> String {
+    stem(&folded(run))
+}
+
+/// The distinct words of some texts, without plural endings. `getUserName` is found whole and by its parts.
 pub fn words<'t>(texts: impl IntoIterator<Item = &'t str>) -> Vec<String> {
+    distinct(texts, normal)
+}
+
+/// The same with their endings, which tell one brand from another.
+pub fn whole_words<'t>(texts: impl IntoIterator<Item = &'t str>) -> Vec<String> {
+    distinct(texts, folded)
+}
+
+fn distinct<'t>(texts: impl IntoIterator<Item = &'t str>, normal: fn(&str) -> String) -> Vec<String> {
     let (mut words, mut seen) = (Vec::new(), std::collections::HashSet::new());
     for run in texts.into_iter().flat_map(runs) {
         let has_humps = run.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());

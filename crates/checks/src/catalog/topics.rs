@@ -9,32 +9,42 @@ pub const MOST_CATEGORIES: usize = 3;
 const HEADING_WEIGHT: usize = 3;
 pub const OTHER: &str = "other";
 
-pub const CATEGORIES: [(&str, &str); 16] = [
-    (
-        "databases",
-        "database sql postgres postgresql mysql sqlite mongodb redis supabase clickhouse snowflake bigquery duckdb neo4j",
-    ),
-    (
-        "developer-tools",
-        "git github gitlab code codebase debug debugging lint compiler ide sdk testing npm repository refactor",
-    ),
-    (
-        "cloud",
-        "aws azure gcp kubernetes docker terraform deploy deployment cloudflare serverless devops hosting dns ssh",
-    ),
-    ("monitoring", "monitoring observability logs metrics traces sentry datadog grafana prometheus incident uptime"),
-    ("security", "security vulnerability vulnerabilities cve malware threat pentest phishing oauth secrets firewall"),
-    ("web", "browser playwright puppeteer scrape scraping scraper crawl crawler screenshot website seo"),
-    ("knowledge", "memory knowledge rag embeddings vector documentation docs wikipedia obsidian notes"),
-    ("files", "file filesystem pdf excel spreadsheet docx csv dropbox ocr"),
-    ("communication", "email gmail slack discord telegram whatsapp sms messaging twitter linkedin reddit"),
-    ("productivity", "calendar task todo jira notion asana trello confluence meeting scheduling"),
-    ("finance", "finance financial payment stripe invoice accounting stock trading bank banking tax currency"),
-    ("crypto", "crypto blockchain bitcoin ethereum solana defi wallet nft onchain web3"),
-    ("business", "crm sales marketing ecommerce shopify hubspot salesforce ads leads shopping"),
-    ("media", "image video audio music speech figma design youtube 3d game"),
-    ("law-and-government", "law legal legislation regulation compliance court government statute gdpr"),
-    ("science-and-places", "research science arxiv pubmed medical health weather maps travel flight geocoding"),
+#[rustfmt::skip]
+pub const CATEGORIES: [(&str, &str); 18] = [
+    ("databases", "database db sql postgres postgresql mysql sqlite mongodb redis supabase clickhouse snowflake bigquery \
+        duckdb neo4j elasticsearch oracle warehouse dbt"),
+    ("developer-tools", "git github gitlab code codebase coding debug debugging lint compiler ide sdk test testing npm \
+        repository refactor developer openapi graphql xcode android ios typescript python java rust react terminal \
+        shell dependency framework component"),
+    ("cloud", "aws azure gcp kubernetes k8s docker terraform deploy deployment cloudflare serverless devops hosting dns \
+        ssh infrastructure cloud linux network"),
+    ("monitoring", "monitoring monitor observability logs metrics traces sentry datadog grafana prometheus incident \
+        uptime alert telemetry"),
+    ("security", "security vulnerability vulnerabilities cve malware threat pentest phishing secrets firewall scanner \
+        audit identity trust encryption password fraud guardrail"),
+    ("web", "browser playwright puppeteer scrape scraping scraper crawl crawler screenshot website seo web chrome url \
+        webpage wordpress"),
+    ("knowledge", "memory knowledge rag embeddings vector documentation docs wikipedia obsidian notes semantic news \
+        wiki retrieval book translation dictionary"),
+    ("files", "file filesystem pdf excel spreadsheet docx csv dropbox ocr document markdown storage sheets"),
+    ("communication", "email gmail mail slack discord telegram whatsapp sms messaging message twitter linkedin reddit \
+        social chat notification phone"),
+    ("productivity", "calendar task todo jira notion asana trello confluence meeting scheduling project kanban reminder \
+        ticket planning forms timezone"),
+    ("finance", "finance financial payment stripe invoice accounting stock trading bank banking tax currency market \
+        portfolio investment billing insurance loan economic forex"),
+    ("crypto", "crypto cryptocurrency blockchain bitcoin ethereum solana defi wallet nft onchain web3 evm usdc dex x402"),
+    ("business", "crm sales marketing ecommerce commerce shopify hubspot salesforce ads leads shopping business company \
+        customer job hiring analytics brand erp inventory shipping"),
+    ("media", "image video audio music speech figma design youtube 3d game photo voice diagram chart podcast spotify \
+        movie icon sports"),
+    ("law-and-government", "law legal legislation regulation compliance court government statute gdpr federal census \
+        patent parliament"),
+    ("science-and-health", "research science scientific arxiv pubmed medical health clinical drug math statistics paper \
+        academic fitness nutrition biology chemistry"),
+    ("places-and-travel", "weather maps travel flight geocoding hotel transit restaurant location estate city vehicle"),
+    ("ai-and-agents", "prompt orchestration reasoning thinking inference ollama gemini openai huggingface multiagent \
+        workflow skill gateway"),
 ];
 
 static BY_WORD: LazyLock<HashMap<String, usize>> = LazyLock::new(|| {
@@ -45,7 +55,7 @@ static BY_WORD: LazyLock<HashMap<String, usize>> = LazyLock::new(|| {
 pub fn of(heading: &[String], description: &[String]) -> Vec<&'static str> {
     let mut points = [0; CATEGORIES.len()];
     for (words, weight) in [(heading, HEADING_WEIGHT), (description, 1)] {
-        words.iter().filter_map(|word| BY_WORD.get(word)).for_each(|at| points[*at] += weight);
+        words.iter().filter_map(|word| BY_WORD.get(&stem(word))).for_each(|at| points[*at] += weight);
     }
     let best = points.iter().copied().max().unwrap_or_default();
     let mut found: Vec<_> = points.into_iter().zip(CATEGORIES).filter(|(points, _)| points * 2 > best).collect();

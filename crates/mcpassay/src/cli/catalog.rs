@@ -17,11 +17,11 @@ Exit status:
 pub struct CatalogArguments {
     #[command(subcommand)]
     pub command: CatalogCommand,
-    #[command(flatten)]
-    pub options: CatalogOptions,
     /// Open no connection but to the database
     #[arg(long, global = true)]
     pub offline: bool,
+    #[command(flatten)]
+    pub options: CatalogOptions,
 }
 
 #[derive(Debug, Args)]

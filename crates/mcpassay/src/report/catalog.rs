@@ -28,11 +28,15 @@ fn status(status: Status) -> Cell {
         Status::NotChecked => Tone::Quiet,
         _ => Tone::Plain,
     };
-    (tone, status.as_str().replace("_in", "-in").replace("local-", "local ").replace('_', " "))
+    (tone, status.label().to_owned())
 }
 
 fn document(headline: String, subject: impl Into<String>) -> Document {
     Document { headline: plain(headline), subject: subject.into(), blocks: Vec::new() }
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn remark(text: impl Into<String>) -> Block {
@@ -44,21 +48,15 @@ pub fn results(results: &Results, query: &str) -> Document {
         counted(results.total, "server"),
         if query.is_empty() { String::new() } else { format!("for \"{query}\"") },
     );
-    let row = |it: &Record| {
-        let checks = format!("{} of {}", it.record_checks.met, it.record_checks.of);
-        vec![
-            plain(&it.name),
-            status(it.status),
-            plain(checks),
-            plain(format!("{:.0}", it.score.total)),
-            (Tone::Quiet, it.description.clone()),
-        ]
-    };
-    let rows: Vec<_> = results.servers.iter().map(row).collect();
-    document.blocks.extend(
-        (!rows.is_empty())
-            .then_some(Block::Table(&["Server", "Status", "Checks", "Score", "Its own description"], rows)),
-    );
+    for it in &results.servers {
+        let (checks, score) = (&it.record_checks, it.score.total);
+        let figures = format!("{}, {} of {} record checks, score {score:.0}", it.status.label(), checks.met, checks.of);
+        document.blocks.extend([
+            Block::Heading(it.name.clone()),
+            Block::Paragraph(Tone::Plain, one_line(&it.description)),
+            remark(figures),
+        ]);
+    }
     document
         .blocks
         .extend(results.next_cursor.as_ref().map(|cursor| remark(format!("For more, add `--cursor {cursor}`."))));
@@ -73,7 +71,7 @@ pub fn server(details: &Details, now: Timestamp, is_verbose: bool) -> Document {
     };
     document
         .blocks
-        .extend([Block::Paragraph(Tone::Plain, record.description.clone()), Block::Facts(summary(details, now))]);
+        .extend([Block::Paragraph(Tone::Plain, one_line(&record.description)), Block::Facts(summary(details, now))]);
     document.section("Labels", [labels(record)]);
     let checks = record.record_checks.checks.iter().zip(&QUESTIONS).map(|(check, question)| {
         let outcome = match check.outcome {
@@ -123,8 +121,10 @@ pub fn server(details: &Details, now: Timestamp, is_verbose: bool) -> Document {
         [Block::List(changes.map(|it| format!("{}: {}", day(Some(it.at)), it.change.sentence())).collect())],
     );
     let sources = record.sources.iter().filter(|_| is_verbose);
-    let sources = sources
-        .map(|it| format!("{}, on {}; receipt {}", it.url, day(it.accessed), it.receipt.as_deref().unwrap_or("none")));
+    let sources = sources.map(|it| {
+        let proof = it.receipt.as_ref().map_or("imported".into(), |digest| format!("receipt {digest}"));
+        format!("{}, on {} ({proof})", it.url, day(it.accessed))
+    });
     document.section("Sources", [Block::List(sources.collect())]);
     document.section(
         "Limits",

@@ -24,7 +24,7 @@ const USUAL_LEASE_SECONDS: u64 = 30;
 #[serde(default, deny_unknown_fields)]
 pub struct Written {
     database: Option<String>,
-    exclude: Vec<wildmatch::WildMatch>,
+    exclude: Vec<String>,
     do_not_probe: Vec<String>,
     registries: Vec<String>,
     vendors: Vec<Vendor>,
@@ -85,7 +85,7 @@ impl Settings {
             services: self.services.clone(),
             cache_folder: self.cache_folder.clone(),
             operator: Operator {
-                exclude: written.exclude.clone(),
+                exclude: written.exclude.iter().map(|pattern| wildmatch::WildMatch::new(pattern)).collect(),
                 do_not_probe: lower(&written.do_not_probe),
                 allow_private: network.allow_private.clone(),
                 vendors: written.vendors.iter().map(vendor).collect(),

@@ -78,9 +78,7 @@ impl Home {
     pub fn run_with_input(&self, arguments: &str, input: &str) -> Run {
         let mut child = self.command(arguments).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        let output = child.wait_with_output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+        Run::of(child.wait_with_output().unwrap())
     }
 
     pub fn audit(&self, arguments: &str) -> Run {
@@ -98,6 +96,11 @@ impl Home {
 }
 
 impl Run {
+    pub fn of(output: std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err))
     }
@@ -143,9 +146,13 @@ pub fn needs(program: &str) -> bool {
     let is_there =
         std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join(program).is_file());
     if !is_there {
-        assert!(std::env::var_os("CI").is_none(), "CI must install {program}");
-        // Written past the test runner's capture, so that it shows.
-        let _ = writeln!(std::io::stderr(), "skipped: {} needs {program}", std::thread::current().name().unwrap());
+        skip(program);
     }
     is_there
+}
+
+pub fn skip(missing: &str) {
+    assert!(std::env::var_os("CI").is_none(), "CI must install {missing}");
+    // Written past the test runner's capture, so that it shows.
+    let _ = writeln!(std::io::stderr(), "skipped: {} needs {missing}", std::thread::current().name().unwrap());
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod bundles;
+mod catalog;
 mod check;
 mod files;
 mod formats;

@@ -28,3 +28,20 @@ fn a_reviews_bundle_of_method_2_still_opens() {
     let run = home.run("verify b");
     assert!(run.status == 3 && run.says("made by method 2"), "{}{}", run.out, run.err);
 }
+
+#[test]
+fn a_catalog_of_format_1_still_opens_whole() {
+    let home = Home::new();
+    let packed = flate2::read::GzDecoder::new(&include_bytes!("format-1.db.gz")[..]);
+    std::io::copy(&mut { packed }, &mut std::fs::File::create(home.project.join("old.db")).unwrap()).unwrap();
+    home.write("export", include_bytes!("format-1.export"));
+    assert_eq!(home.run("catalog import export --database new.db").status, 0);
+    for database in ["old.db", "new.db"] {
+        let run = |arguments: &str| home.run(&format!("catalog --database {database} {arguments} --json"));
+        assert_eq!(run("search thing --status working").json()["total"], 2);
+        let record = run("show io.github.u0/s1").json();
+        assert_eq!((&record["recordChecks"]["met"], &record["tools"][0]["name"]), (&7.into(), &"a".into()));
+        home.write("week.json", run("rank --week 2026-W52").out);
+        assert!(home.run("verify week.json").says("The 4 ranks of 2026-W52 follow"));
+    }
+}

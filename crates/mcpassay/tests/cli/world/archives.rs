@@ -70,12 +70,17 @@ impl World {
             ("package/dist/index.js", code),
             ("package/README.md", readme),
         ]);
-        let path = format!("notes/-/notes-{version}.tgz");
-        let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&archive)));
-        let dist = json!({"signatures": [{}], "integrity": integrity, "tarball": format!("http://{}/{path}", self.addresses["npm"])});
-        self.npm(&format!("notes@{version}"), json!({"dist": dist, "mcpName": "io.github.acme/notes"}));
-        self.put_bytes("npm", &path, &archive);
+        self.npm_archive(&format!("notes@{version}"), &archive, json!({"mcpName": "io.github.acme/notes"}));
         archive
+    }
+
+    pub fn npm_archive(&self, id: &str, archive: &[u8], changes: serde_json::Value) {
+        let (name, version) = id.rsplit_once('@').unwrap();
+        let path = format!("{name}/-/{}-{version}.tgz", name.rsplit('/').next().unwrap());
+        let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(archive)));
+        let dist = json!({"signatures": [{}], "integrity": integrity, "tarball": format!("http://{}/{path}", self.addresses["npm"])});
+        self.npm(id, super::with(json!({"dist": dist}), changes));
+        self.put_bytes("npm", &path, archive);
     }
 
     pub fn pypi_server(&self, name: &str, code: &str) {

@@ -19,6 +19,8 @@ pub use http::{Reply, Request};
 
 pub const SERVICES: [&str; 7] = ["registry", "npm", "pypi", "osv", "github", "downloads", "oci"];
 
+pub const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
+
 /// Changes or replaces a service's reply.
 type Fault = Box<dyn Fn(&Request, Reply) -> Reply + Send>;
 
@@ -89,6 +91,10 @@ impl World {
 
     pub fn fault(&self, service: &'static str, fault: impl Fn(&Request, Reply) -> Reply + Send + 'static) {
         self.state().faults.insert(service, Box::new(fault));
+    }
+
+    pub fn mend(&self, service: &str) {
+        self.state().faults.remove(service);
     }
 
     pub fn requests(&self, service: &str) -> Vec<Request> {
@@ -188,7 +194,7 @@ impl World {
             "packages": listed.iter().filter_map(package).collect::<Vec<_>>(),
         });
         let server = with(usual, changes);
-        let row = json!({"_meta": {"io.modelcontextprotocol.registry/official": {"status": server["status"]}}, "server": server});
+        let row = json!({"_meta": {OFFICIAL: {"status": server["status"]}}, "server": server});
         self.state().entries.push(row);
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Reply, Request, State};
+use super::{OFFICIAL, Reply, Request, State};
 use crate::home::items;
 
 const PAGE: usize = 2;
@@ -24,6 +24,11 @@ pub fn answer(state: &State, service: &'static str, request: &Request) -> Reply 
             state.advisories.iter().find(|advisory| path.strip_prefix("v1/vulns/") == advisory["id"].as_str()).cloned()
         }
         ("github", "graphql") => Some(graphql(state, &serde_json::from_str(&request.body).unwrap())),
+        ("downloads", path) if path.ends_with("bulk_lookup") => {
+            let body: Value = serde_json::from_str(&request.body).unwrap();
+            let item = |purl: &Value| Some(stored(purl.as_str()?.split_once('/')?.1)?[0].clone());
+            Some(items(&body["purls"]).iter().filter_map(item).collect())
+        }
         ("downloads", _) => stored(request.query["purl"].split_once('/').unwrap().1).or(Some(json!([]))),
         ("oci", "token") => Some(json!({"token": format!("anonymous-{}", request.query["scope"])})),
         ("oci", _) if request.headers.get("authorization").is_none_or(|value| value != "Bearer anonymous-a,b") => {
@@ -44,8 +49,13 @@ pub fn answer(state: &State, service: &'static str, request: &Request) -> Reply 
 
 fn search(state: &State, request: &Request) -> Value {
     let start = request.query.get("cursor").map_or(0, |cursor| cursor.strip_prefix("a+b:").unwrap().parse().unwrap());
-    let matching =
-        state.entries.iter().filter(|row| row["server"]["name"].as_str().unwrap().contains(&request.query["search"]));
+    let time = |text: &str| text.parse::<jiff::Timestamp>().ok();
+    let since = request.query.get("updated_since").and_then(|it| time(it));
+    let matching = state.entries.iter().filter(|row| {
+        let is_named = |part: &String| row["server"]["name"].as_str().unwrap().contains(part);
+        request.query.get("search").is_none_or(is_named)
+            && (since.is_none() || row["_meta"][OFFICIAL]["updatedAt"].as_str().and_then(time) > since)
+    });
     let rows: Vec<&Value> = matching.skip(start).take(PAGE).collect();
     json!({"servers": rows, "metadata": {"nextCursor": (rows.len() == PAGE).then(|| format!("a+b:{}", start + PAGE))}})
 }
@@ -83,7 +93,7 @@ fn graphql(state: &State, body: &Value) -> Value {
             Some(it) => {
                 data[alias] = json!({
                     "databaseId": it["id"], "nameWithOwner": it["full_name"], "isArchived": it["archived"], "isPrivate": it["private"] == true,
-                    "pushedAt": it["pushed_at"], "stargazerCount": it["stargazers_count"], "licenseInfo": it["license"], "securityPolicyUrl": "a link",
+                    "pushedAt": it["pushed_at"], "stargazerCount": it["stargazers_count"], "forkCount": it["forks_count"], "licenseInfo": it["license"], "securityPolicyUrl": "a link",
                 });
             }
         }
