@@ -7,6 +7,12 @@ INSERT INTO notes VALUES ('last server', '0');
 -- A registry's row of a server. The registry is 'primary', 'imported', or a further one's address.
 CREATE TABLE entries (name $text, registry $text, fetched_at $number, receipt $text, document $text, PRIMARY KEY (name, registry));
 
+-- The rows that later ones replaced, and those that were fetched because they are approved.
+CREATE TABLE versions (name $text, version $text, document $text, PRIMARY KEY (name, version));
+
+-- The names that the registry has dropped, which no further registry brings back.
+CREATE TABLE deletions (name $text PRIMARY KEY);
+
 CREATE TABLE servers (id $number PRIMARY KEY, name $text UNIQUE, facts $text);
 CREATE TABLE tools (id $number PRIMARY KEY, list $text);
 CREATE TABLE changes (id $number, at $number, change $text);
@@ -15,7 +21,7 @@ CREATE INDEX changes_by_server ON changes (id, at);
 -- Derived from the tables above, as is `search`. It is narrow, because a search may read all of it.
 CREATE TABLE listings (
     id $number PRIMARY KEY, place $text, brand $text, status $number, transports $number, categories $number,
-    spec $text, authority $text, met $number, withheld $number
+    spec $text, authority $text, met $number, withheld $number, evidence $number, advised_at $number, updated_at $number
 );
 CREATE INDEX listings_by_brand ON listings (brand);
 

@@ -134,7 +134,7 @@ impl Database {
         let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
         let options = options.test_before_acquire(false).after_connect(|connection, _| {
             const SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
-                PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864";
+                PRAGMA cache_size = -6000; PRAGMA journal_size_limit = 67108864";
             Box::pin(async move { sqlx::raw_sql(SETTINGS).execute(connection).await.map(drop) })
         });
         Ok(Self { pool: options.connect(&url).await?, writer: Some(Arc::default()) })

@@ -18,6 +18,7 @@ use crate::{Catalog, Result, time};
 pub const PRIMARY: &str = "primary";
 pub const IMPORTED: &str = "imported";
 pub const MAX_ROW_BYTES: usize = 512 << 10;
+pub const KEEP_VERSION: &str = "ON CONFLICT (name, version) DO UPDATE SET document = excluded.document";
 const LAST_SERVER: &str = "last server";
 /// The most bad rows whose causes are told.
 const MOST_TOLD: usize = 10;
@@ -71,16 +72,20 @@ impl std::fmt::Display for Tally {
     }
 }
 
+pub fn version_of(document: &Value) -> &str {
+    document["server"]["version"].as_str().unwrap_or_default()
+}
+
 fn dated(document: &Value, key: &str) -> Option<Timestamp> {
     document["_meta"][OFFICIAL][key].as_str()?.parse().ok()
 }
 
-fn updated_at(document: &Value) -> Option<Timestamp> {
+pub fn updated_at(document: &Value) -> Option<Timestamp> {
     dated(document, "updatedAt").max(dated(document, "publishedAt"))
 }
 
 /// A superseded row may be updated after its successor was published.
-fn age(document: &Value) -> (Option<Timestamp>, Option<Timestamp>) {
+pub fn age(document: &Value) -> (Option<Timestamp>, Option<Timestamp>) {
     (dated(document, "publishedAt"), dated(document, "updatedAt"))
 }
 
@@ -100,7 +105,9 @@ impl Catalog {
             _ if official["isLatest"] == false || self.config.operator.excludes(&name) => return Incoming::Skipped,
             "deleted" => return Incoming::Deleted(name),
             _ if text.len() > MAX_ROW_BYTES => format!("is larger than the limit of {} KiB", MAX_ROW_BYTES >> 10),
-            _ if document["server"]["version"].as_str().is_none_or(str::is_empty) => "has no version".to_owned(),
+            _ if version_of(&document).is_empty() || version_of(&document).contains('\0') => {
+                "has no version".to_owned()
+            }
             "active" | "deprecated" => {
                 let mut official = Some(official.clone()).filter(Value::is_object).unwrap_or(json!({}));
                 official["status"] = status.into();
@@ -149,7 +156,7 @@ impl Catalog {
         &self,
         session: &mut Session,
         (registry, receipt): (&str, &str),
-        rows: BTreeMap<String, Option<Value>>,
+        mut rows: BTreeMap<String, Option<Value>>,
         tally: &mut Tally,
     ) -> Result<()> {
         // Taking this row first puts all writers of entries in a queue, so that no name gets two ids.
@@ -157,10 +164,11 @@ impl Catalog {
             .first("UPDATE notes SET value = value WHERE name = ? RETURNING value", fields![LAST_SERVER])
             .await?;
         let (mut last_id, now): (i64, _) = (last.map_or(Ok(0), |row| row.json(0))?, self.now().as_second());
+        Self::follow_deletions(session, registry, &mut rows).await?;
         let known = self.servers(session, &rows.keys().cloned().collect::<Vec<_>>(), true).await?;
         let mut known: HashMap<String, Server> = known.into_iter().map(|it| (it.row.entry.name.clone(), it)).collect();
         let (mut written, mut confirmed, mut dropped, mut gone) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let (mut revisions, mut jobs) = (Vec::new(), Vec::new());
+        let (mut revisions, mut jobs, mut replaced) = (Vec::new(), Vec::new(), Vec::new());
         for (name, document) in rows {
             let earlier = known.remove(&name);
             let mut entries = earlier.as_ref().map(|it| it.entries.clone()).unwrap_or_default();
@@ -171,6 +179,9 @@ impl Catalog {
                     tally.unchanged += 1;
                     confirmed.push(name);
                     continue;
+                }
+                (Some(new), Some(own)) if version_of(new) != version_of(own) => {
+                    replaced.push(fields![&name, version_of(own), own.to_string()]);
                 }
                 _ => {}
             }
@@ -216,6 +227,7 @@ impl Catalog {
         let replace = "ON CONFLICT (name, registry) DO UPDATE \
             SET fetched_at = excluded.fetched_at, receipt = excluded.receipt, document = excluded.document";
         session.insert("entries", written, replace).await?;
+        session.insert("versions", replaced, KEEP_VERSION).await?;
         let sql = "UPDATE entries SET fetched_at = ?, receipt = ? WHERE registry = ? AND name IN (…)";
         session
             .among(sql, fields![now, receipt, registry], list(confirmed.iter().filter(|_| registry != IMPORTED)))
@@ -230,6 +242,32 @@ impl Catalog {
         session.set_note(LAST_SERVER, &last_id).await
     }
 
+    async fn follow_deletions(
+        session: &mut Session,
+        registry: &str,
+        rows: &mut BTreeMap<String, Option<Value>>,
+    ) -> Result<()> {
+        let names =
+            |is_listed: bool| list(rows.iter().filter(|(_, row)| row.is_some() == is_listed).map(|(name, _)| name));
+        if registry == PRIMARY {
+            session
+                .insert(
+                    "deletions",
+                    names(false).into_iter().map(|name| vec![name]).collect(),
+                    "ON CONFLICT DO NOTHING",
+                )
+                .await?;
+            session.among("DELETE FROM deletions WHERE name IN (…)", Vec::new(), names(true)).await?;
+        } else if registry != IMPORTED {
+            for deleted in
+                session.among("SELECT name FROM deletions WHERE name IN (…)", Vec::new(), names(true)).await?
+            {
+                rows.remove(&deleted.text(0)?);
+            }
+        }
+        Ok(())
+    }
+
     async fn remove(session: &mut Session, servers: &[(i64, String)]) -> Result<()> {
         for (table, column) in
             [("servers", "id"), ("listings", "id"), ("search", "rowid"), ("tools", "id"), ("changes", "id")]
@@ -239,7 +277,7 @@ impl Catalog {
         }
         let of_servers =
             "DELETE FROM jobs WHERE kind IN ('probe', 'repository', 'package', 'statement') AND subject IN (…)";
-        for sql in ["DELETE FROM entries WHERE name IN (…)", of_servers] {
+        for sql in ["DELETE FROM entries WHERE name IN (…)", "DELETE FROM versions WHERE name IN (…)", of_servers] {
             session.among(sql, Vec::new(), list(servers.iter().map(|it| &it.1))).await?;
         }
         Ok(())

@@ -154,10 +154,31 @@ impl Catalog {
         self.database.change(sql, fields![kind.as_str(), subject, self.now().as_second(), detail]).await.map(drop)
     }
 
+    /// Makes a server's jobs due before all others, unless that was asked for within the hour.
+    pub async fn check_again(&self, name: &str) -> Result<bool> {
+        let (mut session, now) = (self.database.write().await?, self.millis() * 1000);
+        let sql = "INSERT INTO budgets VALUES (?, ?) ON CONFLICT (service) DO UPDATE \
+            SET spent_until_us = excluded.spent_until_us WHERE budgets.spent_until_us < ? RETURNING service";
+        let is_granted =
+            session.first(sql, fields![format!("again {name}"), now + HOUR * 1_000_000, now]).await?.is_some();
+        if is_granted {
+            let sql = "UPDATE jobs SET due_at = 0 WHERE kind IN ('probe', 'repository', 'package') AND subject = ?";
+            session.rows(sql, fields![name]).await?;
+        }
+        session.commit().await.map(|()| is_granted)
+    }
+
     /// How many jobs were due by a time, whoever holds them.
     pub(crate) async fn due(&self, kind: Kind, by: i64, at_most: i64) -> Result<i64> {
         let sql = "SELECT count(*) FROM (SELECT 1 FROM jobs WHERE kind = ? AND priority IN (0, 1) AND due_at <= ? LIMIT ?) AS due";
         self.database.read().await?.count(sql, fields![kind.as_str(), by, at_most]).await
+    }
+
+    /// How often the next free job was claimed without finishing.
+    pub(crate) async fn claims_of_next(&self, kind: Kind, due_by: i64) -> Result<i64> {
+        let sql = "SELECT claims FROM jobs WHERE kind = ? AND priority IN (0, 1) AND due_at <= ? AND lease_ms < ? \
+            ORDER BY priority, due_at LIMIT 1";
+        self.database.read().await?.count(sql, fields![kind.as_str(), due_by, self.millis()]).await
     }
 
     /// Takes up to `count` free jobs: those of ranked servers first, then the longest overdue. Only `subject`, if given.

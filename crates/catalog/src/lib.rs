@@ -4,6 +4,7 @@
 mod budget;
 mod database;
 mod entries;
+mod figures;
 mod jobs;
 mod load;
 mod notes;
@@ -16,7 +17,9 @@ mod schema;
 mod search;
 mod servers;
 mod sync;
+mod tool_lists;
 mod transfer;
+mod versions;
 mod worker;
 
 use std::collections::BTreeMap;
@@ -36,12 +39,14 @@ pub use budget::{RATES, Rate};
 use database::Database;
 pub use database::Location;
 pub use entries::Tally;
+pub use figures::Figures;
 pub use overview::{Overview, Withheld};
 pub use ranking::Ranked;
 pub use refresh::statements::Submitted;
 pub use relay::CatalogRelay;
-pub use search::{Filters, MAX_LIMIT, Results};
+pub use search::{AUTHORITIES, Filters, MAX_LIMIT, Results, SPECS, categories};
 pub use servers::{Dated, Details};
+pub use versions::Versions;
 pub use worker::{Progress, Until};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -103,6 +108,10 @@ impl Catalog {
         let database = Database::connect(location).await?;
         schema::migrate(&database).await?;
         Ok(Self { database, config: Arc::new(config) })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
     pub async fn close(&self) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 
 use flate2::bufread::MultiGzDecoder;
+use mcpassay_model::text::change_strings;
 
 use crate::entries::{IMPORTED, Incoming, MAX_ROW_BYTES};
 use crate::{Catalog, Error, Result, Tally};
@@ -46,7 +47,10 @@ impl Catalog {
                 }
                 (_, [] | [b'#', ..] | [b'/', b'/', ..]) => continue,
                 (_, text) => match self.read_incoming(text) {
-                    Incoming::Listed(name, document) => (name, Some(document)),
+                    Incoming::Listed(name, mut document) => {
+                        change_strings(&mut document, &|text| mcpassay_configs::without_secrets(text).into_owned());
+                        (name, Some(document))
+                    }
                     Incoming::Deleted(name) => (name, None),
                     Incoming::Skipped => {
                         tally.skipped += 1;

@@ -20,7 +20,7 @@ use crate::{Catalog, DAY, Error, Result};
 /// A source whose budget cannot serve the whole run within this is void.
 const PATIENCE: Duration = Duration::from_secs(3600);
 const TRIES: usize = 2;
-/// The worker waits with a ranking while more than this share of the packages was never looked up.
+/// While more than this share of the packages was never looked up, their signals are void, and the worker waits.
 const MOST_UNSEEN: f64 = 0.05;
 
 pub struct Ranked {
@@ -158,8 +158,13 @@ impl Run<'_> {
 impl Catalog {
     /// The JSON of a week's snapshot.
     pub async fn snapshot(&self, week: &str) -> Result<Option<Vec<u8>>> {
+        self.packed_snapshot(week).await?.map(|packed| gunzip(&packed)).transpose()
+    }
+
+    /// The same as it is stored, gzipped.
+    pub async fn packed_snapshot(&self, week: &str) -> Result<Option<Vec<u8>>> {
         let row = self.database.read().await?.first("SELECT gzip FROM snapshots WHERE week = ?", fields![week]).await?;
-        row.map(|row| gunzip(&row.blob(0)?)).transpose()
+        row.map(|row| row.blob(0)).transpose()
     }
 
     /// This week's ranking, which is published now unless it has been.
@@ -190,15 +195,17 @@ impl Catalog {
         Ok(())
     }
 
-    /// How many servers' packages were never looked up, and how many servers have packages.
+    /// How many servers' packages were never looked up with success, and how many servers have packages.
     async fn unseen_packages(&self) -> Result<(i64, i64)> {
-        let sql = "SELECT count(*) FILTER (WHERE finished = 0), count(*) FROM jobs WHERE kind = ?";
+        let sql = r#"SELECT count(*) FILTER (WHERE finished = failures AND EXISTS (
+            SELECT 1 FROM servers WHERE name = subject AND (facts = '{}' OR facts LIKE '%"packages":{}%')
+        )), count(*) FROM jobs WHERE kind = ?"#;
         let row = self.database.read().await?.first(sql, fields![Kind::Package.as_str()]).await?;
         row.map_or(Ok((0, 0)), |row| Ok((row.integer(0)?, row.integer(1)?)))
     }
 
     async fn collect_ranking(&self) -> Result<Snapshot> {
-        let (now, (unseen, _)) = (self.now(), self.unseen_packages().await?);
+        let (now, (unseen, with_packages)) = (self.now(), self.unseen_packages().await?);
         let mut run = Run {
             catalog: self,
             sources: Numbered { items: Vec::new(), numbers: HashMap::new() },
@@ -235,6 +242,12 @@ impl Catalog {
         drop(session);
         if servers.is_empty() {
             return Err(Error::Refused("the catalog has no servers to rank; run `catalog sync` first".into()));
+        }
+        if unseen as f64 > MOST_UNSEEN * with_packages as f64 {
+            run.void(
+                [Signal::Downloads, Signal::Maintenance],
+                &format!("the packages of {unseen} servers could not be looked up"),
+            );
         }
         let (packages, repositories) =
             (run.packages(packages.items).await?, run.repositories(repositories.items, &mut servers).await?);

@@ -66,8 +66,10 @@ impl Evidence {
 
     /// Whether a service failed in a way that another try may mend.
     pub fn has_failure(&self, digests: &[String]) -> bool {
-        self.among(digests)
-            .any(|it| matches!(&it.receipt.outcome, ReceiptOutcome::Failure(why) if !why.contains("larger than")))
+        self.among(digests).any(|it| match &it.receipt.outcome {
+            ReceiptOutcome::Failure(why) => !why.contains("larger than"),
+            ReceiptOutcome::Reply { status, .. } => matches!(status, 401 | 403 | 407),
+        })
     }
 }
 
@@ -149,6 +151,7 @@ impl Catalog {
         let short = |digest: &str| u64::from_str_radix(digest.get(..16).unwrap_or_default(), 16).unwrap_or_default();
         let (now, mut cited, mut unused) = (self.now().as_second(), HashSet::new(), Vec::new());
         self.database.change("DELETE FROM changes WHERE at < ?", fields![now - DAYS_OF_CHANGES * DAY]).await?;
+        self.database.change("DELETE FROM budgets WHERE spent_until_us < ?", fields![(now - DAY) * 1_000_000]).await?;
         let mut session = self.database.snapshot().await?;
         for sql in CITING {
             let note = |row: Row| {

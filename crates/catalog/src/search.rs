@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
+use mcpassay_checks::catalog::claims;
 use mcpassay_checks::catalog::health::Status;
 use mcpassay_checks::catalog::record::Record;
 use mcpassay_checks::catalog::search::{self, Match, Place, SHORTEST_PREFIX, TRANSPORTS, Tier};
 use mcpassay_checks::catalog::topics::{CATEGORIES, OTHER};
 use mcpassay_model::sha256;
 use mcpassay_model::tools::ToolList;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::database::{Field, Session, fields, list};
@@ -16,10 +18,14 @@ use crate::{Catalog, Error, Result};
 pub const MAX_LIMIT: usize = 100;
 pub const REPLACE_LISTING: &str = "ON CONFLICT (id) DO UPDATE SET place = excluded.place, brand = excluded.brand, \
     status = excluded.status, transports = excluded.transports, categories = excluded.categories, spec = excluded.spec, \
-    authority = excluded.authority, met = excluded.met, withheld = excluded.withheld";
+    authority = excluded.authority, met = excluded.met, withheld = excluded.withheld, evidence = excluded.evidence, \
+    advised_at = excluded.advised_at, updated_at = excluded.updated_at";
 /// A listing's `place` is its score, its id and its publisher's hash, in this many hex digits. One text that joins the
 /// places of all matches is far cheaper to fetch than a row for each.
 const DIGITS: [usize; 3] = [3, 7, 12];
+
+pub const SPECS: [&str; 3] = ["current", "legacy", "unknown"];
+pub const AUTHORITIES: [&str; 3] = ["first_party", "community", "unknown"];
 
 #[derive(Debug, Default)]
 pub struct Filters {
@@ -28,16 +34,18 @@ pub struct Filters {
     pub spec: Option<String>,
     pub authority: Option<String>,
     pub category: Option<String>,
+    /// The fewest record checks that are met.
+    pub met: Option<u8>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Results {
     pub total: usize,
     pub servers: Vec<Record>,
     pub next_cursor: Option<String>,
 }
 
-fn categories() -> Vec<&'static str> {
+pub fn categories() -> Vec<&'static str> {
     CATEGORIES.iter().map(|it| it.0).chain([OTHER]).collect()
 }
 
@@ -45,7 +53,7 @@ fn bits(all: &[&str], own: &[&str]) -> i64 {
     all.iter().zip(0..).filter(|(name, _)| own.contains(name)).map(|(_, at)| 1 << at).sum()
 }
 
-pub fn listing_row(id: i64, record: &Record) -> Vec<Field> {
+pub fn listing_row(id: i64, record: &Record, updated_at: i64) -> Vec<Field> {
     let (tenths, publisher) = ((record.score.total * 10.0).round() as u16, sha256(record.publisher.name.as_bytes()));
     fields![
         id,
@@ -58,6 +66,9 @@ pub fn listing_row(id: i64, record: &Record) -> Vec<Field> {
         &record.authority,
         record.record_checks.met as i64,
         record.withheld.len() as i64,
+        record.claim(claims::Field::Spec).map_or(-1, |it| it.claim.method as i64),
+        record.advisories.iter().map(|it| it.published_at.map_or(1, |at| at.as_second())).max().unwrap_or(0),
+        updated_at,
     ]
 }
 
@@ -80,9 +91,10 @@ impl Filters {
                 .map(|given| all.iter().position(|it| *it == given).ok_or_else(|| unknown(given)))
                 .transpose()
         };
-        let (specs, authorities) = (["current", "legacy", "unknown"], ["first_party", "community", "unknown"]);
+        let (specs, authorities) = (SPECS, AUTHORITIES);
         let status = position("status", &self.status, &Status::ALL.map(Status::as_str))?;
         let parts = [
+            self.met.map(|met| format!("met >= {met}")),
             Some(status.map_or(format!("status <> {}", Status::Unreachable as i64), |at| format!("status = {at}"))),
             position("transport", &self.transport, &TRANSPORTS)?.map(|at| format!("(transports & {}) <> 0", 1 << at)),
             position("category", &self.category, &categories())?.map(|at| format!("(categories & {}) <> 0", 1 << at)),

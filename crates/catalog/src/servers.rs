@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use mcpassay_checks::catalog::changes::{self, Change};
+use mcpassay_checks::catalog::claims::Method;
 use mcpassay_checks::catalog::facts::Facts;
+use mcpassay_checks::catalog::findings::{self, Heuristic};
 use mcpassay_checks::catalog::record::{Record, Row};
 use mcpassay_model::tools::ToolList;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::database::{Session, fields, list};
 use crate::entries::Stored;
-use crate::{Catalog, Result, search, time};
+use crate::{Catalog, Result, search, time, tool_lists};
 
-/// Of a larger list of tools only the names and the starts of the descriptions are kept.
-const MAX_TOOLS_BYTES: usize = 2 << 20;
 const MOST_CHANGES_SHOWN: i64 = 100;
 
 pub struct Server {
@@ -35,36 +36,25 @@ pub struct Revision {
 }
 
 /// All that is published of one server.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Details {
     #[serde(flatten)]
     pub record: Record,
     pub tools: Vec<serde_json::Value>,
+    /// Absent unless they are asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Vec<Heuristic>>,
     /// The newest first.
     pub changes: Vec<Dated>,
     /// As its registry has it.
     pub server: serde_json::Value,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Dated {
     pub at: Timestamp,
     #[serde(flatten)]
     pub change: Change,
-}
-
-fn stored_form(mut list: ToolList) -> Result<String> {
-    let whole = serde_json::to_string(&list)?;
-    if whole.len() <= MAX_TOOLS_BYTES {
-        return Ok(whole);
-    }
-    (list.others, list.instructions) = Default::default();
-    for tool in &mut list.tools {
-        let description = tool.definition["description"].as_str().unwrap_or_default();
-        tool.definition =
-            serde_json::json!({"name": tool.name, "description": description[..description.floor_char_boundary(200)]});
-    }
-    Ok(serde_json::to_string(&list)?)
 }
 
 impl Catalog {
@@ -119,9 +109,17 @@ impl Catalog {
         // The full-text index takes rows fastest in the order of their ids.
         let (mut words, mut toolless) = (BTreeMap::new(), Vec::new());
         let [mut servers, mut listings, mut tools, mut changed] = Default::default();
-        for Revision { server, before, new_tools, has_new_words } in revisions {
-            let (id, record, seen) = (server.id, self.record(&server), server.facts.checked.tools.as_ref());
-            let old = old_tools.remove(&id);
+        for Revision { mut server, before, mut new_tools, has_new_words } in revisions {
+            let (id, old) = (server.id, old_tools.remove(&server.id));
+            let was_probed =
+                before.as_ref().and_then(|it| it.tools_seen.as_ref()).is_some_and(|it| it.method == Method::Probe);
+            if let (Some(new), Some(old), Some(seen)) = (&mut new_tools, &old, &mut server.facts.checked.tools)
+                && was_probed
+                && seen.gap.is_some()
+            {
+                tool_lists::complete(new, old, seen);
+            }
+            let (record, seen) = (self.record(&server), server.facts.checked.tools.as_ref());
             toolless.extend(old.as_ref().filter(|_| seen.is_none()).map(|_| id));
             let mut found = before.as_ref().map(|before| changes::between(before, &record)).unwrap_or_default();
             if let (Some(old), Some(new), Some(seen)) = (&old, &new_tools, seen)
@@ -139,8 +137,9 @@ impl Catalog {
                 &mut changed,
                 found.iter().map(|it| Ok(fields![id, now, serde_json::to_string(it)?])).collect::<Result<Vec<_>>>()?,
             );
-            Vec::extend(&mut tools, new_tools.map(stored_form).transpose()?.map(|text| fields![id, text]));
-            Vec::push(&mut listings, search::listing_row(id, &record));
+            Vec::extend(&mut tools, new_tools.map(tool_lists::stored_form).transpose()?.map(|text| fields![id, text]));
+            let updated_at = self.chosen(&server.entries).and_then(|it| crate::entries::updated_at(&it.document));
+            Vec::push(&mut listings, search::listing_row(id, &record, updated_at.map_or(now, |at| at.as_second())));
             let facts =
                 if server.facts == Facts::default() { "{}".into() } else { serde_json::to_string(&server.facts)? };
             Vec::push(&mut servers, fields![id, record.name, facts]);
@@ -161,7 +160,17 @@ impl Catalog {
         self.publish(session, revisions).await
     }
 
-    pub async fn details(&self, name: &str) -> Result<Option<Details>> {
+    /// Those of these that are listed, in the same order.
+    pub async fn records(&self, names: &[String]) -> Result<Vec<Record>> {
+        let servers = self.servers(&mut self.database.snapshot().await?, names, false).await?;
+        Ok(names
+            .iter()
+            .filter_map(|name| servers.iter().find(|it| it.row.entry.name == *name))
+            .map(|it| self.record(it))
+            .collect())
+    }
+
+    pub async fn details(&self, name: &str, with_findings: bool) -> Result<Option<Details>> {
         let mut session = self.database.snapshot().await?;
         let Some(server) = self.servers(&mut session, &[name.to_owned()], false).await?.pop() else { return Ok(None) };
         let tools = session.first("SELECT list FROM tools WHERE id = ?", fields![server.id]).await?;
@@ -170,6 +179,7 @@ impl Catalog {
         let changes = session.rows(sql, fields![server.id, MOST_CHANGES_SHOWN]).await?;
         Ok(Some(Details {
             record: self.record(&server),
+            findings: with_findings.then(|| findings::of(&tools, &server.facts.checked)),
             tools: tools.tools.into_iter().map(|tool| tool.definition).collect(),
             changes: changes
                 .iter()

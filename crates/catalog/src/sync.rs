@@ -21,7 +21,8 @@ const FULL_PASS_EVERY: i64 = DAY;
 /// The list is in the order of names, so a row may change behind the cursor, and two clocks may differ.
 const MARGIN: i64 = 600;
 const MAX_PAGES: usize = 20_000;
-const TRIES: usize = 3;
+/// The rows asked for in each try of a page. Large rows can make a full one too large.
+const TRIES: [&str; 3] = ["100", "100", "10"];
 const PATIENCE: Duration = Duration::from_secs(300);
 /// More rows than this, and than a tenth of all, that vanish without being marked as deleted show a faulty list.
 const MOST_VANISHED: usize = 20;
@@ -113,9 +114,10 @@ impl Catalog {
     /// A page, and the digest of its receipt.
     async fn page(&self, url: &Url, since: Option<Timestamp>, cursor: Option<&str>) -> Result<(Page, String)> {
         let mut failure = String::new();
-        for _ in 0..TRIES {
+        for rows in TRIES {
             let gateway = self.gateway(false, PATIENCE)?;
-            let mut lookup = Collector::new(&gateway, &self.config.services).registry_page(url, since, cursor).await;
+            let mut lookup =
+                Collector::new(&gateway, &self.config.services).registry_page(url, since, cursor, rows).await;
             failure = lookup.failure().unwrap_or_default().to_owned();
             if let Answer::Found(page) = lookup.answer {
                 self.keep(&Evidence::of(&gateway), false).await?;

@@ -17,9 +17,11 @@ const MAX_LINE_BYTES: u64 = 256 << 20;
 const BYTES_AT_ONCE: usize = 4 << 20;
 
 /// Each table that is not derived, with its columns and their types: a number, a text or bytes.
-const TABLES: [(&str, &str, &str); 9] = [
+const TABLES: [(&str, &str, &str); 11] = [
     ("notes", "name, value", "tt"),
     ("entries", "name, registry, fetched_at, receipt, document", "ttntt"),
+    ("versions", "name, version, document", "ttt"),
+    ("deletions", "name", "t"),
     ("servers", "id, name, facts", "ntt"),
     ("tools", "id, list", "nt"),
     ("changes", "id, at, change", "nnt"),

@@ -16,6 +16,8 @@ const REQUESTS_PER_REPOSITORY: usize = 7;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 /// A job that was claimed this often without finishing may be what kills its workers, so it is put off.
 const MOST_CLAIMS: i64 = 5;
+/// Before that it is run alone, so that it takes no other with it.
+const CLAIMS_TOGETHER: i64 = 3;
 const TRIM_EVERY: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -123,6 +125,7 @@ impl Catalog {
             }
         }
         let size = match kind {
+            _ if self.claims_of_next(kind, due_by).await? >= CLAIMS_TOGETHER => 1,
             Kind::Probe => 128,
             Kind::Ask => 64,
             Kind::Repository if has_token => github::BATCH,

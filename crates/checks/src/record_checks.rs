@@ -6,6 +6,7 @@ use mcpassay_model::records::{
 };
 use mcpassay_model::text::counted;
 use mcpassay_model::{Answer, Ecosystem, Lookup, Package, Target};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::check::Subject;
@@ -123,7 +124,7 @@ pub static QUESTIONS: [Question; 9] = [
 ];
 
 /// In order of precedence: over several packages, the first outcome that any of them has is the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     NotMet,
@@ -132,7 +133,18 @@ pub enum Outcome {
     DoesNotApply,
 }
 
-#[derive(Debug, Serialize)]
+impl Outcome {
+    pub const fn label(self) -> &'static str {
+        match self {
+            NotMet => "not met",
+            NotChecked => "not checked",
+            Met => "met",
+            DoesNotApply => "does not apply",
+        }
+    }
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct RecordChecks {
     pub version: u32,
     pub met: usize,
@@ -140,7 +152,7 @@ pub struct RecordChecks {
     pub checks: Vec<RecordCheck>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct RecordCheck {
     pub number: usize,
     pub id: &'static str,

@@ -11,6 +11,7 @@ use crate::gateway::Request;
 use crate::services::below;
 
 pub const SERVICE: &str = "ecosyste.ms";
+pub const CREDIT: &str = "Download counts are from ecosyste.ms (CC BY-SA 4.0).";
 
 /// The most packages in one request.
 pub const BATCH: usize = 100;

@@ -136,7 +136,13 @@ pub struct Page {
 
 impl Collector<'_> {
     /// The latest versions, deleted ones included, that changed since a time.
-    pub async fn registry_page(&self, registry: &Url, since: Option<Timestamp>, cursor: Option<&str>) -> Lookup<Page> {
+    pub async fn registry_page(
+        &self,
+        registry: &Url,
+        since: Option<Timestamp>,
+        cursor: Option<&str>,
+        rows: &str,
+    ) -> Lookup<Page> {
         #[derive(Deserialize)]
         struct Written {
             servers: Vec<Box<RawValue>>,
@@ -145,23 +151,38 @@ impl Collector<'_> {
         }
         let mut url = below(registry, ["v0.1", "servers"]);
         url.query_pairs_mut()
-            .extend_pairs([("version", "latest"), ("include_deleted", "true"), ("limit", "100")])
+            .extend_pairs([("version", "latest"), ("include_deleted", "true"), ("limit", rows)])
             .extend_pairs(since.map(|since| ("updated_since", since.to_string())))
             .extend_pairs(cursor.map(|cursor| ("cursor", cursor)));
         let (trail, service) =
             (self.gateway.trail(), if *registry == self.services.registry { SERVICE } else { FURTHER });
         let read = async {
-            let Written { servers, metadata } = trail.send(&Request::trusted(service, url)).await?.json()?;
+            let reply = trail.send(&Request::trusted(service, url).masking()).await?;
+            let Written { servers, metadata } =
+                serde_json::from_str(&String::from_utf8_lossy(reply.content()?)).map_err(|_| reply.nonsense())?;
             let next = metadata["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()).map(str::to_owned);
             Ok(Some(Page { rows: servers, next }))
         };
         trail.conclude(read.await)
     }
 
-    /// Whether the registry answers, which shows that our own network works.
+    /// The row of one version, deleted or not.
+    pub async fn row_of(&self, name: &str, version: &str) -> Lookup<Value> {
+        let mut url = below(&self.services.registry, ["v0.1", "servers", name, "versions", version]);
+        url.set_query(Some("include_deleted=true"));
+        let trail = self.gateway.trail();
+        let row = trail.json::<Value>(&Request::trusted(SERVICE, url).up_to(1 << 20).masking()).await;
+        trail.conclude(
+            row.map(|row| row.filter(|it| it["server"]["name"] == name && it["server"]["version"] == version)),
+        )
+    }
+
+    /// Whether our own network works. The registry may be a copy in the same building, so OSV must answer too.
     pub async fn is_connected(&self) -> bool {
-        let request = Request::trusted("canary", below(&self.services.registry, ["v0.1", "health"]));
-        self.gateway.trail().send(&request).await.is_ok_and(|reply| !reply.is_web_page())
+        let [registry, osv] =
+            [below(&self.services.registry, ["v0.1", "health"]), below(&self.services.osv, ["v1", "vulns", "none"])];
+        let ask = async |url| self.gateway.trail().send(&Request::trusted("canary", url)).await;
+        ask(registry).await.is_ok_and(|reply| !reply.is_web_page()) && ask(osv).await.is_ok()
     }
 
     /// The latest version of an entry, deleted or not.

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use mcpassay_catalog::{Catalog, Error, Filters, Location, Progress, Submitted, Tally, Until};
+use mcpassay_catalog::{Catalog, Config, Error, Filters, Location, Progress, Submitted, Tally, Until};
 use mcpassay_configs::Machine;
 use mcpassay_model::text::counted;
 use serde::Serialize;
@@ -21,10 +21,10 @@ use crate::report::document::{Block, Document, Tone, markdown, terminal};
 use crate::report::{SCHEMA, catalog as pages};
 use crate::settings::{Settings, tell};
 
-struct Opened {
-    catalog: Catalog,
-    location: Location,
-    runtime: Runtime,
+pub struct Opened {
+    pub catalog: Catalog,
+    pub location: Location,
+    pub runtime: Runtime,
 }
 
 impl Drop for Opened {
@@ -33,17 +33,21 @@ impl Drop for Opened {
     }
 }
 
-fn open(options: &CatalogOptions, may_create: bool) -> Result<Opened> {
+pub fn open(options: &CatalogOptions, may_create: bool) -> Result<Opened> {
+    open_telling(options, may_create, tell)
+}
+
+pub fn open_telling(options: &CatalogOptions, may_create: bool, tell: fn(&str)) -> Result<Opened> {
     let machine = Machine::current().context("cannot find the current folder")?;
     let settings = Settings::of_network(&machine, &options.network)?;
-    let (location, config) =
-        (settings.catalog_location(&machine, options.database.as_deref())?, settings.catalog_config(&machine)?);
+    let location = settings.catalog_location(&machine, options.database.as_deref())?;
+    let config = Config { tell: Box::new(tell), ..settings.catalog_config(&machine)? };
     let is_missing = matches!(&location, Location::Sqlite(path) if !path.exists());
     ensure!(
         may_create || !is_missing,
         "there is no catalog at {location}; `mcpassay catalog sync` or `mcpassay worker` makes one"
     );
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let catalog = runtime
         .block_on(Catalog::open(&location, config))
         .with_context(|| format!("cannot open the catalog {location}"))?;
@@ -73,7 +77,7 @@ pub fn run(arguments: &CatalogArguments) -> Result<Exit> {
         Rank { week, output } => rank(&opened, week.as_deref(), output)?,
         Search(search) => self::search(&opened, search)?,
         Show { name, output } => {
-            let details = runtime.block_on(catalog.details(name))?;
+            let details = runtime.block_on(catalog.details(name, true))?;
             let details = details.with_context(|| {
                 format!("the catalog has no server named {name}; `mcpassay catalog search` finds names")
             })?;
@@ -246,6 +250,7 @@ fn search(Opened { catalog, runtime, .. }: &Opened, arguments: &SearchArguments)
         spec: arguments.spec.clone(),
         authority: arguments.authority.clone(),
         category: arguments.category.clone(),
+        met: None,
     };
     let query = arguments.words.join(" ");
     let results = runtime.block_on(catalog.search(&query, &filters, arguments.limit, arguments.cursor.as_deref()))?;

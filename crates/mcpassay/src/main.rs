@@ -11,11 +11,13 @@ mod gate;
 mod ledger;
 mod lock;
 mod lookup;
+mod mcp;
 mod output;
 mod probe;
 mod report;
 mod review;
 mod score;
+mod serve;
 mod settings;
 mod sources;
 mod supplied;
@@ -45,6 +47,8 @@ fn main() -> ExitCode {
         Command::AnalysisWorker => mcpassay_analysis::isolated::work().map(|()| Exit::Done).map_err(Into::into),
         Command::Catalog(arguments) => catalog::run(&arguments),
         Command::Worker(options) => catalog::worker(&options),
+        Command::Serve(arguments) => serve::run(&arguments),
+        Command::Mcp(arguments) => mcp::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
     };

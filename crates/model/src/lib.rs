@@ -2,6 +2,7 @@
 
 mod container;
 mod digest;
+pub mod escape;
 mod finding;
 mod launch;
 mod package;

@@ -21,6 +21,15 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The date in UTC, or "unknown".
+pub fn day(time: Option<jiff::Timestamp>) -> String {
+    time.map_or("unknown".into(), |time| time.strftime("%Y-%m-%d").to_string())
+}
+
 /// "a", "a and b", "a, b and c".
 pub fn and_list<S: AsRef<str>>(items: &[S]) -> String {
     match items {

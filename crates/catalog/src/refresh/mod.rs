@@ -21,6 +21,8 @@ use crate::servers::{Revision, Server};
 use crate::{Catalog, Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(120);
+/// The memory that the large replies to one batch of probes may take.
+const ROOM_FOR_PROBES: usize = 64 << 20;
 /// How often, a second apart, results are offered to a database that is away.
 const TRIES: usize = 20;
 
@@ -47,10 +49,7 @@ struct Batch<'b> {
 
 impl Batch<'_> {
     fn tools(&self, list: ToolList, method: Method, of: String, receipts: Vec<String>) -> (ToolsSeen, ToolList) {
-        let is_described = |it: &&mcpassay_model::tools::Tool| {
-            it.definition["description"].as_str().is_some_and(|it| !it.trim().is_empty())
-        };
-        let (count, described) = (list.tools.len(), list.tools.iter().filter(is_described).count());
+        let (count, described) = crate::tool_lists::counts(&list);
         let (hash, gap, at) = (list.hash.clone(), list.gaps.first().cloned(), self.catalog.now());
         (ToolsSeen { method, of, hash, count, described, gap, at, receipts }, list)
     }
@@ -60,7 +59,7 @@ impl Catalog {
     /// Gives the number of jobs that are incomplete.
     pub(crate) async fn refresh(&self, lease: &Lease) -> Result<usize> {
         let servers = self.servers(&mut self.database.read().await?, &lease.subjects(), false).await?;
-        let gateway = self.gateway(lease.kind == Kind::Package, PATIENCE)?;
+        let gateway = self.gateway(lease.kind == Kind::Package, PATIENCE)?.with_room(ROOM_FOR_PROBES);
         let batch =
             Batch { catalog: self, gateway: &gateway, collector: Collector::new(&gateway, &self.config.services) };
         let findings = match lease.kind {
@@ -107,7 +106,10 @@ impl Catalog {
         if let Some((seen, list)) =
             finding.tools.as_ref().filter(|(seen, _)| known.as_ref().is_none_or(|it| seen.method <= it.method))
         {
-            new_tools = known.as_ref().is_none_or(|it| it.hash != seen.hash).then(|| list.clone());
+            new_tools = known
+                .as_ref()
+                .is_none_or(|it| it.hash != seen.hash || it.gap.is_some() || seen.gap.is_some())
+                .then(|| list.clone());
             *known = Some(seen.clone());
         }
         Revision { server, before, new_tools, has_new_words: false }

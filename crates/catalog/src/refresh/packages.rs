@@ -15,7 +15,7 @@ use mcpassay_collect::downloads::{self, Usage};
 use mcpassay_collect::{Wanted, sdk};
 use mcpassay_model::records::{Attestation, PackageKey, PackageRecord, Records};
 use mcpassay_model::tools::ToolList;
-use mcpassay_model::{Ecosystem, Lookup, Package, Region};
+use mcpassay_model::{Ecosystem, Launch, Lookup, Package, Region, Target};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
@@ -25,7 +25,8 @@ use crate::receipts::Evidence;
 use crate::servers::Server;
 
 const MAX_ARCHIVE_BYTES: usize = 32 << 20;
-/// The most packages of one server whose archives are read.
+/// The most packages of one server that are looked up, and whose archives are read.
+const MOST_PACKAGES: usize = 8;
 const MOST_ARCHIVES: usize = 2;
 
 /// What an SDK's archive says, which is noted once for each of its releases.
@@ -58,7 +59,10 @@ struct Found {
 impl Batch<'_> {
     pub async fn packages(&self, servers: &[Server]) -> Result<Vec<Finding>> {
         let mut wanted = Wanted::default();
-        servers.iter().for_each(|it| wanted.add(&it.row.entry.launch, &Default::default()));
+        for launch in servers.iter().map(|it| &it.row.entry.launch) {
+            let targets = launch.packages().take(MOST_PACKAGES).cloned().map(Target::Package).collect();
+            wanted.add(&Launch { targets, ..Launch::default() }, &Default::default());
+        }
         let records = self.collector.listed_packages(&wanted).await;
         let public = records.packages.iter().filter(|(_, it)| !it.is_private && it.project.found().is_some());
         let names = Vec::from_iter(public.map(|(key, _)| (key.ecosystem, key.name.clone())).collect::<BTreeSet<_>>());
@@ -115,7 +119,9 @@ impl Batch<'_> {
         let asked =
             [&record.project.receipts, &record.provenance.receipts, &record.tree.receipts, &record.advisories.receipts];
         let is_incomplete = asked.into_iter().chain(usage.map(|it| &it.receipts)).any(|it| receipts.has_failure(it));
-        let mut learnt = Learnt { is_incomplete, ..Learnt::default() };
+        let is_nonsense = record.project.failure().is_some_and(|why| !why.contains("larger than"))
+            && !record.project.receipts.is_empty();
+        let mut learnt = Learnt { is_incomplete: is_incomplete || is_nonsense, ..Learnt::default() };
         let Some(source) = receipts.source(&record.project.receipts).filter(|_| record.project.failure().is_none())
         else {
             return Ok(learnt);
@@ -152,9 +158,16 @@ impl Batch<'_> {
             }
             self.chain(package.ecosystem, record, seen.archive.as_ref(), source, &mut learnt).await
         };
-        let (read, advisories) = join(read, self.advisories(package, record)).await;
+        let (read, mut advisories) = join(read, self.advisories(package, record)).await;
         // A look-up with gaps may add an advisory, but shows none to be gone.
         let is_whole = record.advisories.found().is_some() && !receipts.has_failure(&record.advisories.receipts);
+        for new in advisories.iter_mut().filter(|new| new.fixed_at.is_none()) {
+            new.fixed_at = seen
+                .advisories
+                .iter()
+                .find(|old| old.id == new.id && old.fixed_in == new.fixed_in)
+                .and_then(|old| old.fixed_at);
+        }
         seen.advisories.retain(|old| !is_whole && advisories.iter().all(|new| new.id != old.id));
         seen.advisories.extend(advisories);
         read.map(|()| Learnt { seen: Some(seen), ..learnt })
@@ -214,6 +227,7 @@ impl Batch<'_> {
             Err(why) => return Some(ArchiveSeen { gap: Some(why), ..seen }),
         };
         let ecosystem = package.ecosystem;
+        seen.flaws = mcpassay_checks::catalog::findings::in_source(&analysis);
         seen.requirements =
             analysis.manifest.dependencies.into_iter().filter(|it| sdk::requires_link(ecosystem, it)).collect();
         if let Some(lock) = analysis.lock.filter(|it| it.ecosystem == ecosystem) {

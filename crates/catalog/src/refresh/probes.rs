@@ -3,13 +3,16 @@
 use std::collections::{BTreeSet, HashMap};
 
 use futures::future::join_all;
-use mcpassay_checks::catalog::claims::Method;
+use mcpassay_checks::catalog::claims::{Field, Method};
 use mcpassay_checks::catalog::{evidence, health};
 use mcpassay_model::tools::{Probe, ProbeStatus};
 
 use super::{Batch, Finding};
 use crate::receipts::Evidence;
 use crate::servers::Server;
+
+/// A host gets few probes at a time, so a slow one with many servers could hold up the batch.
+const LONGEST_TURN: std::time::Duration = std::time::Duration::from_secs(45);
 
 fn is_up(probe: &Probe) -> bool {
     !matches!(probe.status, ProbeStatus::Down | ProbeStatus::NotChecked)
@@ -26,12 +29,11 @@ impl Batch<'_> {
             let urls: BTreeSet<&str> =
                 open.filter_map(|own| own.get(turn).copied()).filter(|url| !probes.contains_key(url)).collect();
             let parsed = urls.into_iter().filter_map(|text| Some((text, text.parse().ok()?)));
-            probes.extend(
-                join_all(
-                    parsed.map(async |(text, url)| (text, Box::pin(self.collector.probe(url, false, false)).await)),
-                )
-                .await,
-            );
+            let probe = async |(text, url)| {
+                let probe = tokio::time::timeout(LONGEST_TURN, Box::pin(self.collector.probe(url, false, false))).await;
+                (text, probe.unwrap_or_else(|_| Probe::not_checked("other servers on its host took up the time")))
+            };
+            probes.extend(join_all(parsed.map(probe)).await);
         }
         // Asked afterwards, since the network may have failed in the middle of the batch.
         if probes.values().any(|it| it.status == ProbeStatus::Down) && !self.collector.is_connected().await {
@@ -53,6 +55,10 @@ impl Batch<'_> {
             let probe = Probe { tools: None, ..probe.clone() };
             let finding = Finding::new(probe.status == ProbeStatus::NotChecked, move |facts| {
                 facts.checked.health.note(&probe, now);
+                // Tools that are listed contradict an earlier refusal, and the row may now ask for a key.
+                facts.checked.claims.retain(|it| {
+                    probe.status != ProbeStatus::Working || (it.method, it.field) != (Method::Probe, Field::Access)
+                });
                 claims.iter().for_each(|claim| facts.checked.claim(claim.clone()));
             });
             Finding { tools, ..finding }

@@ -28,7 +28,7 @@ mod source_flows;
 mod source_hooks;
 mod source_secrets;
 mod tool_conflict;
-mod tool_description;
+pub mod tool_description;
 mod typosquatting;
 mod unscoped_variant;
 mod vulnerability;

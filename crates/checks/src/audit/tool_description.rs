@@ -3,8 +3,9 @@ use std::collections::HashSet;
 use mcpassay_model::ServerType;
 use mcpassay_model::Severity::{Critical, High};
 use mcpassay_model::text::counted;
+use mcpassay_model::tools::ToolList;
 
-use crate::check::{Check, Owasp, Subject, Verdict, rules};
+use crate::check::{Check, Owasp, Rule, Subject, Verdict, rules};
 use crate::poison::{self, Kind, quoted};
 
 pub static CHECK: Check = Check {
@@ -38,11 +39,11 @@ rules! {
     HIDDEN = danger("TL-1.6", High, "hides text from you", REMOVE);
 }
 
-fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
-    let Some(seen) = verdict.tools(subject) else { return };
-    let own_tools: Vec<String> = seen.list.tools.iter().map(|tool| tool.name.to_lowercase()).collect();
-    let (mut reported, mut clean) = (HashSet::new(), HashSet::new());
-    for passage in poison::passages(seen.list) {
+/// Each harmful instruction: its rule, the tool that it is about, and the message.
+pub fn harmful(list: &ToolList) -> Vec<(&'static Rule, &str, String)> {
+    let own_tools: Vec<String> = list.tools.iter().map(|tool| tool.name.to_lowercase()).collect();
+    let (mut reported, mut clean, mut harmful) = (HashSet::new(), HashSet::new(), Vec::new());
+    for passage in poison::passages(list) {
         // Many tools of one server repeat the same parameters.
         let wording = (passage.text, passage.parameter, passage.is_key);
         let found = if clean.contains(&wording) { Vec::new() } else { passage.examine(&own_tools) };
@@ -59,14 +60,21 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
             let owner = if passage.owner.is_empty() { "the server".to_owned() } else { format!("`{}`", passage.owner) };
             let hidden = evidence.hidden_by.map(|how| format!(", decoded from {how}")).unwrap_or_default();
             let message = format!("{owner} {} (in {}{hidden}): {}", rule.title, passage.place, quoted(&evidence.quote));
-            verdict
-                .raise(rule, subject.place_of_tool(passage.owner), message)
-                .about(passage.owner)
-                .citing(seen.receipts);
+            harmful.push((rule, passage.owner, message));
         }
     }
+    harmful
+}
+
+fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
+    let Some(seen) = verdict.tools(subject) else { return };
+    let harmful = harmful(seen.list);
+    let is_clean = harmful.is_empty();
+    for (rule, tool, message) in harmful {
+        verdict.raise(rule, subject.place_of_tool(tool), message).about(tool).citing(seen.receipts);
+    }
     seen.list.gaps.iter().for_each(|gap| verdict.cannot_tell(gap.clone()));
-    if reported.is_empty() && seen.list.gaps.is_empty() {
+    if is_clean && seen.list.gaps.is_empty() {
         let message = format!("no harmful instruction was found in {}", counted(seen.list.tools.len(), "tool"));
         verdict.raise(&CLEAN, subject.server.region, message).citing(seen.receipts);
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use mcpassay_model::records::Repository;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operator;
@@ -20,7 +21,7 @@ pub const RANKED: usize = 500;
 /// A push or a release counts for each day by which it is younger than this.
 pub const RECENCY_DAYS: i64 = 365;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
     Downloads,
@@ -36,7 +37,7 @@ pub const SIGNALS: [(Signal, f64, &str); 4] = [
     (Signal::Listings, 10.0, "The followed registries that list it"),
 ];
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Snapshot {
     pub kind: String,
     pub version: u32,
@@ -55,7 +56,7 @@ pub struct Snapshot {
     pub sources: Vec<Source>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rank {
     pub rank: usize,
     pub name: String,
@@ -65,7 +66,7 @@ pub struct Rank {
 }
 
 /// A server with what is corroborated as its own.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Candidate {
     pub name: String,
     pub packages: Vec<usize>,
@@ -74,7 +75,7 @@ pub struct Candidate {
     pub listings: Vec<usize>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct PackageUse {
     pub name: String,
     pub downloads: Option<u64>,
@@ -82,7 +83,7 @@ pub struct PackageUse {
     pub source: Option<usize>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RepositoryUse {
     pub name: String,
     pub stars: Option<u64>,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use mcpassay_model::tools::ToolList;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::claims::Field;
@@ -12,7 +13,7 @@ use crate::record_checks::Outcome;
 /// The most names in one list of a change.
 const MOST_NAMES: usize = 50;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Change {
     Version {

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use mcpassay_model::text::listed;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -17,7 +18,7 @@ const SEARCH_ENGINES: &str = "duckduckgo.com bing.com baidu.com yandex.com searc
 const DIRECTORIES: &str = "glama.ai smithery.ai mcp.so pulsemcp.com mcpservers.org mcpmarket.com lobehub.com \
     mcp.directory cursor.directory mcptry.com protocolprobe.com mcpserverfinder.com";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub field: Field,
     pub value: String,
@@ -28,7 +29,7 @@ pub struct Claim {
     pub sources: Vec<Source>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Field {
     /// Its value is a revision of the protocol.
@@ -40,7 +41,7 @@ pub enum Field {
 }
 
 /// The ladder of evidence, the strongest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
     Probe,
@@ -51,7 +52,7 @@ pub enum Method {
     Directory,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Weakness {
     IndirectSdk,
@@ -60,7 +61,7 @@ pub enum Weakness {
     Hedged,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Source {
     pub url: String,
     pub accessed: Option<Timestamp>,
@@ -76,6 +77,21 @@ pub enum Ruling {
 }
 
 impl Method {
+    pub const ALL: [Self; 5] =
+        [Self::Probe, Self::VendorStatement, Self::Artifact, Self::RegistryRecord, Self::Directory];
+
+    pub const fn meaning(self) -> &'static str {
+        match self {
+            Self::Probe => "What the server's own address answered on that date. It says nothing of other deployments.",
+            Self::VendorStatement => "A page that only the publisher can write names the exact revision.",
+            Self::Artifact => {
+                "The package resolves to an official SDK, whose archive names the revision. It shows what the code can speak."
+            }
+            Self::RegistryRecord => "The registry's row, and its proof of who controls the namespace.",
+            Self::Directory => "Another list's word, which grounds nothing by itself.",
+        }
+    }
+
     pub const fn confidence(self) -> f64 {
         match self {
             Self::Probe | Self::VendorStatement => 0.9,
@@ -108,6 +124,8 @@ impl Field {
 }
 
 impl Weakness {
+    pub const ALL: [Self; 4] = [Self::IndirectSdk, Self::OpenRange, Self::NotTheVendors, Self::Hedged];
+
     /// The confidence that it leaves, and why.
     pub const fn effect(self) -> (f64, &'static str) {
         match self {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::claims::{Claim, Field, Method, Source, Weakness};
-use super::publishers::{Publisher, PublisherKind};
+use super::publishers::{Publisher, PublisherKind, is_tenant};
 use super::record::{Origin, Row};
 use super::{Operator, is_under};
 
@@ -91,10 +91,16 @@ pub fn of_statement(name: &str, quotation: &str, source: Source, operator: &Oper
 
 fn controls(publisher: &Publisher, url: &Url, operator: &Operator) -> bool {
     const OPEN_PLACES: &str = "issues pull pulls discussions wiki commit compare community forum forums gist";
+    /// Where a vendor's users publish under its domain.
+    const USERS_PAGES: &str = "gitlab.com huggingface.co notion.so sites.google.com docs.google.com drive.google.com \
+        groups.google.com dropbox.com figma.com airtable.com hub.docker.com apify.com canva.com postman.com discord.com";
     let (host, path) = (url.host_str().unwrap_or_default(), url.path());
     // A fork's commit can be reached under the address of the original.
     let is_commit = |part: &str| part.len() >= 7 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if host.split('.').chain(path.split('/')).any(|part| listed(OPEN_PLACES, part)) {
+    if host.split('.').chain(path.split('/')).any(|part| listed(OPEN_PLACES, part))
+        || listed(USERS_PAGES, host.trim_start_matches("www."))
+        || (is_tenant(host) && host != publisher.name)
+    {
         false
     } else if listed("github.com raw.githubusercontent.com", host) {
         let mut parts = path.split('/').skip(1);

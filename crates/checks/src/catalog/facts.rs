@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use mcpassay_model::records::Entry;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::claims::{Claim, Method, Source};
@@ -44,7 +45,7 @@ pub struct Answered {
     pub at: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolsSeen {
     /// A probe, or the package's archive.
     pub method: Method,
@@ -82,10 +83,11 @@ pub struct ArchiveSeen {
     pub requirements: Vec<String>,
     pub locked: BTreeMap<String, String>,
     pub lock_binds: bool,
+    pub flaws: Vec<super::findings::Heuristic>,
     pub source: Option<Source>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KnownAdvisory {
     pub id: String,
     pub aliases: Vec<String>,
@@ -101,7 +103,7 @@ pub struct KnownAdvisory {
     pub receipts: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Counted {
     pub repository: Option<Count<RepositoryCounts>>,
@@ -110,7 +112,8 @@ pub struct Counted {
     pub releases: BTreeMap<String, Count<Releases>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "CountOf{T}")]
 pub struct Count<T> {
     #[serde(flatten)]
     pub value: T,
@@ -119,7 +122,7 @@ pub struct Count<T> {
     pub receipt: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RepositoryCounts {
     pub reachable: bool,
     pub stars: Option<u64>,
@@ -127,12 +130,12 @@ pub struct RepositoryCounts {
     pub pushed_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Downloads {
     pub last_month: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Releases {
     pub count: usize,
     pub first_at: Option<Timestamp>,

@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use mcpassay_model::records::Entry;
 use mcpassay_model::tools::{Probe, ProbeStatus};
 use mcpassay_model::{Address, Endpoint};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operator, is_under};
@@ -24,7 +25,7 @@ const TUNNELS: &str = "trycloudflare.com ngrok.io ngrok.app ngrok.dev ngrok-free
 const SPELLED_ADDRESSES: &str = "nip.io sslip.io xip.io localtest.me lvh.me";
 const SAMPLES: &str = "example.com example.org example.net example test invalid";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Working,
@@ -59,6 +60,18 @@ impl Status {
         }
     }
 
+    pub const fn meaning(self) -> &'static str {
+        match self {
+            Self::Working => "The last probe connected, and listed its tools without credentials.",
+            Self::NeedsSignIn => "It is up, and asks for credentials.",
+            Self::Paid => "It is up, and asks for payment.",
+            Self::LocalInstall => "It runs on your machine from a package, which is read here but never run.",
+            Self::NotChecked => "It has not been probed yet, or its address is one that is never probed.",
+            Self::Down => "The last probe failed while our own network worked.",
+            Self::Unreachable => "Every probe has failed for a week. It is out of search until one passes.",
+        }
+    }
+
     pub const fn label(self) -> &'static str {
         match self {
             Self::NeedsSignIn => "needs sign-in",
@@ -69,7 +82,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Health {
     /// The latest probe that said something of the server.
     pub last: Option<Observation>,
@@ -80,7 +93,7 @@ pub struct Health {
     pub days: Vec<Day>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Observation {
     pub status: Status,
     pub reason: String,
@@ -89,7 +102,7 @@ pub struct Observation {
     pub receipts: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Day {
     pub date: Date,
     pub passed: u32,
@@ -157,10 +170,10 @@ fn address<'e>(endpoint: &'e Endpoint, operator: &Operator) -> Result<&'e str, &
         None => !operator.allow_private.is_empty(),
     };
     match &endpoint.url {
-        _ if operator.do_not_probe.iter().any(|domain| is_under(host, domain)) => {
-            Err("its owner asked us not to probe it")
-        }
+        _ if operator.spares(host) => Err("its owner asked us not to probe it"),
         None => Err(PLACEHOLDER),
+        // A secret in it was masked.
+        Some(url) if url.contains("****") => Err(PLACEHOLDER),
         _ if endpoint.address.is_loopback() && !is_allowed => Err("its address is on the user's own machine"),
         _ if endpoint.address.is_local() && !is_allowed => Err("its address is on a private network"),
         _ if (literal.is_some() && !is_allowed) || is_at(SPELLED_ADDRESSES) => Err("its address is a raw IP address"),

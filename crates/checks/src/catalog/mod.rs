@@ -5,7 +5,9 @@ pub mod changes;
 pub mod claims;
 pub mod evidence;
 pub mod facts;
+pub mod findings;
 pub mod health;
+pub mod placements;
 pub mod publishers;
 pub mod record;
 pub mod score;
@@ -30,6 +32,11 @@ pub struct Operator {
 }
 
 impl Operator {
+    /// Whether this host's owner asked not to be contacted.
+    pub fn spares(&self, host: &str) -> bool {
+        self.do_not_probe.iter().any(|domain| is_under(host.trim_end_matches('.'), domain))
+    }
+
     pub fn excludes(&self, name: &str) -> bool {
         self.exclude.iter().any(|pattern| pattern.matches(name))
     }

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use mcpassay_model::text::listed;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operator, search};
@@ -73,6 +74,19 @@ webflow | webflow.com | webflow
 zapier | zapier.com | zapier
 zendesk | zendesk.com | zendesk";
 
+/// Vendors whose customers get subdomains, which the public suffix list does not say.
+const TENANTED: &str = "auth0.com azure.com salesforce.com slack.com zendesk.com sentry.io postman.com";
+/// The subdomains that such a vendor keeps for itself.
+const RESERVED: &str = "www mcp api docs developer developers";
+/// Vendors that serve other people's services from their own domain.
+const GATEWAYS: &str = "apify zapier";
+
+/// Whether a host is one that a vendor gives to a customer.
+pub fn is_tenant(host: &str) -> bool {
+    let mut subdomains = TENANTED.split(' ').filter_map(|domain| host.strip_suffix(domain)?.strip_suffix('.'));
+    subdomains.any(|subdomain| !listed(RESERVED, subdomain))
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Vendor {
@@ -93,14 +107,14 @@ pub static SHIPPED: LazyLock<Vec<Vendor>> = LazyLock::new(|| {
 });
 
 /// What a namespace proves control of.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Publisher {
     pub kind: PublisherKind,
     /// The registrable domain, or the GitHub account, in lower case.
     pub name: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PublisherKind {
     Domain,
@@ -119,6 +133,7 @@ impl Publisher {
         let host = namespace.rsplit('.').collect::<Vec<_>>().join(".");
         let domain = psl::domain(host.as_bytes()).filter(|_| namespace != "io.modelcontextprotocol.anonymous");
         let kind = match domain.and_then(|domain| domain.suffix().typ()) {
+            Some(_) if is_tenant(&host) => return Self { kind: PublisherKind::HostedSubdomain, name: host },
             Some(psl::Type::Icann) => PublisherKind::Domain,
             Some(psl::Type::Private) => PublisherKind::HostedSubdomain,
             None => return Self { kind: PublisherKind::Unverified, name: namespace },
@@ -148,8 +163,10 @@ impl Publisher {
             Some(vendor) => vendor.named_in(words).or(vendor.brands.first())?,
             None => {
                 let label = self.name.split('.').next().filter(|_| self.kind == PublisherKind::Domain)?;
-                let is_taken = vendors(operator).any(|vendor| vendor.brands.iter().any(|brand| brand == label));
-                return (!is_taken && !listed("mcp server", label)).then(|| search::stem(&label.replace('-', "")));
+                let label = search::stem(&label.replace('-', ""));
+                let is_taken =
+                    vendors(operator).flat_map(|vendor| &vendor.brands).any(|brand| search::stem(brand) == label);
+                return (!is_taken && !listed("mcp server", &label)).then_some(label);
             }
         };
         Some(search::stem(brand))
@@ -158,8 +175,10 @@ impl Publisher {
     /// `first_party` or `community`, with the reason. `words` are those of the server's own name and title.
     pub fn authority(&self, words: &[String], operator: &Operator) -> Option<(&'static str, String)> {
         let fronted = vendors(operator).find_map(|vendor| Some((vendor, vendor.named_in(words)?)));
+        let is_bare = words.iter().all(|word| listed("mcp server", word));
+        let is_gateway = |own: &Vendor| own.brands.iter().any(|brand| listed(GATEWAYS, brand));
         match (self.vendor(operator), fronted) {
-            (Some(own), _) if fronted.is_none() || own.named_in(words).is_some() => {
+            (Some(own), _) if is_bare || (fronted.is_none() && !is_gateway(own)) || own.named_in(words).is_some() => {
                 Some(("first_party", format!("its namespace is {}, which is {}'s", self.name, own.brands.first()?)))
             }
             // A namespace with the brand in it may be the vendor's or an imitator's.

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use mcpassay_model::records::{Entry, EntryStatus, Records};
 use mcpassay_model::tools::REVISIONS;
 use mcpassay_model::{Answer, Lookup};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -24,7 +25,7 @@ pub struct Row {
     pub source: Source,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Registry,
@@ -33,7 +34,7 @@ pub enum Origin {
     Further,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Record {
     pub name: String,
     pub title: Option<String>,
@@ -76,12 +77,22 @@ pub struct Record {
     pub brand: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Published {
     #[serde(flatten)]
     pub claim: Claim,
     pub confidence: f64,
     pub verified_at: Option<Timestamp>,
+}
+
+impl Origin {
+    pub const fn label(self) -> &'static str {
+        match self {
+            Self::Registry => "from the registry",
+            Self::Imported => "imported by the operator",
+            Self::Further => "from a further registry",
+        }
+    }
 }
 
 impl Row {
@@ -103,6 +114,14 @@ impl Row {
 }
 
 impl Record {
+    pub fn outcome(&self, check: &str) -> Option<Outcome> {
+        self.record_checks.checks.iter().find(|it| it.id == check).map(|it| it.outcome)
+    }
+
+    pub fn claim(&self, field: Field) -> Option<&Published> {
+        self.claims.iter().find(|it| it.claim.field == field)
+    }
+
     pub fn of(row: &Row, facts: &Facts, operator: &Operator, now: Timestamp) -> Self {
         Self { counted: facts.counted.clone(), ..Self::of_checked(row, &facts.checked, operator, now) }
     }

@@ -1,6 +1,7 @@
 //! The listing score, which orders search results. It is no safety rating.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::health::{Status, UPTIME_DAYS};
@@ -72,14 +73,14 @@ pub static RULES: [Rule; 6] = [
     },
 ];
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Score {
     /// Of 100, in whole tenths.
     pub total: f64,
     pub parts: Vec<Part>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Part {
     pub id: &'static str,
     pub points: f64,
@@ -103,12 +104,8 @@ fn share(weight: f64, part: usize, whole: usize) -> f64 {
     weight * part as f64 / whole.max(1) as f64
 }
 
-fn outcome(record: &Record, id: &str) -> Option<Outcome> {
-    record.record_checks.checks.iter().find(|check| check.id == id).map(|check| check.outcome)
-}
-
 fn usable_now(record: &Record, _: Timestamp) -> (f64, String) {
-    let (points, reason) = match (record.status, outcome(record, "version_installs")) {
+    let (points, reason) = match (record.status, record.outcome("version_installs")) {
         (Status::Working, _) => (30.0, "it is working"),
         (Status::NeedsSignIn | Status::Paid, _) => (25.0, "it is up, behind a sign-in or a payment"),
         (Status::LocalInstall, Some(Outcome::Met)) => (25.0, "its listed version installs"),
@@ -120,7 +117,7 @@ fn usable_now(record: &Record, _: Timestamp) -> (f64, String) {
 }
 
 fn dependability(record: &Record, now: Timestamp) -> (f64, String) {
-    match (record.health.uptime(now), outcome(record, "no_known_advisory")) {
+    match (record.health.uptime(now), record.outcome("no_known_advisory")) {
         ((passed, all @ 1..), _) => (
             share(15.0, passed as usize, all as usize),
             format!("{passed} of {all} probes passed in {UPTIME_DAYS} days"),

@@ -35,6 +35,8 @@ pub enum Ask<'a> {
         message: &'a Value,
         revision: Option<&'a str>,
         is_modern: bool,
+        /// Those that a modern call needs besides.
+        headers: &'a [(String, String)],
     },
     /// Opens the stream of the HTTP+SSE transport. Later messages then travel over it.
     OpenStream,

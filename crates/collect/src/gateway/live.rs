@@ -1,6 +1,7 @@
 //! A conversation's steps on the wire, under one deadline and one budget of bytes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
@@ -20,6 +21,9 @@ use crate::tools::read_message;
 
 /// The most that one probe reads, after decompression.
 pub const MAX_PROBE_BYTES: usize = 16 << 20;
+/// A conversation whose replies weigh less always has room.
+const LIGHT: usize = 512 << 10;
+const BYTES_PER_VALUE: usize = 150;
 const MAX_REDIRECTS: usize = 3;
 /// The most server requests that are answered, and the most times that a broken stream is resumed, in one step.
 const MAX_DETOURS: usize = 8;
@@ -41,6 +45,8 @@ pub struct Live<'g> {
     url: Url,
     deadline: Instant,
     bytes_left: usize,
+    /// About how much memory its replies take once they are parsed.
+    weight: usize,
     /// Each conversation has its own connections, which close when it ends.
     clients: Vec<((Route, bool), Client)>,
     session: Option<String>,
@@ -77,6 +83,7 @@ impl<'g> Live<'g> {
             url,
             deadline,
             bytes_left: MAX_PROBE_BYTES,
+            weight: 0,
             clients: Vec::new(),
             session: None,
             stream: None,
@@ -110,7 +117,9 @@ impl<'g> Live<'g> {
     async fn take(&mut self, ask: Ask<'_>, step: &mut Step) -> Result<(), Fault> {
         match ask {
             Ask::Post { message, .. } if self.stream.is_some() => self.post_beside_stream(message, step).await,
-            Ask::Post { message, revision, is_modern } => self.post(message, revision, is_modern, step).await,
+            Ask::Post { message, revision, is_modern, headers } => {
+                self.post(message, revision, is_modern.then_some(headers), step).await
+            }
             Ask::OpenStream => self.open_stream(step).await,
             Ask::EndSession { revision } => {
                 let headers = self.legacy_headers(Some(revision));
@@ -134,13 +143,17 @@ impl<'g> Live<'g> {
         &mut self,
         message: &Value,
         revision: Option<&str>,
-        is_modern: bool,
+        modern_headers: Option<&[(String, String)]>,
         step: &mut Step,
     ) -> Result<(), Fault> {
-        let method = message["method"].as_str().unwrap_or_default();
+        let (method, is_modern) = (message["method"].as_str().unwrap_or_default(), modern_headers.is_some());
         let headers = match revision {
             Some(revision) if is_modern => {
-                vec![("mcp-protocol-version", revision.to_owned()), ("mcp-method", method.to_owned())]
+                let further = modern_headers.into_iter().flatten().map(|(name, value)| (name.as_str(), value.clone()));
+                [("mcp-protocol-version", revision.to_owned()), ("mcp-method", method.to_owned())]
+                    .into_iter()
+                    .chain(further)
+                    .collect()
             }
             Some(_) => self.legacy_headers(revision),
             None => Vec::new(),
@@ -335,6 +348,14 @@ impl<'g> Live<'g> {
 
     async fn chunk(&mut self, response: &mut Response) -> Result<Option<bytes::Bytes>, Fault> {
         let Ok(chunk) = response.chunk().await else { return server_fault("its reply was cut short") };
+        let bytes = chunk.as_deref().unwrap_or_default();
+        let weight =
+            bytes.len() + BYTES_PER_VALUE * bytes.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+        self.weight += weight;
+        let take = |room: usize| room.checked_sub(weight);
+        if self.weight > LIGHT && self.network.room.fetch_update(Relaxed, Relaxed, take).is_err() {
+            return Err(Fault::Ours("its replies are larger than we have room for".into()));
+        }
         let left = self.bytes_left.checked_sub(chunk.as_ref().map_or(0, bytes::Bytes::len));
         self.bytes_left = left.unwrap_or(0);
         left.map(|_| chunk)

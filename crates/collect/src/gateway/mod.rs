@@ -52,6 +52,8 @@ pub struct Request {
     follows_challenge: bool,
     /// A redirect to another origin is a failure.
     stays_home: bool,
+    /// The secrets in the reply's JSON are masked before anything is kept.
+    is_masked: bool,
 }
 
 impl Request {
@@ -67,6 +69,7 @@ impl Request {
             max_bytes: 32 << 20,
             follows_challenge: false,
             stays_home: false,
+            is_masked: false,
         }
     }
 
@@ -101,6 +104,10 @@ impl Request {
 
     pub fn staying_home(self) -> Self {
         Self { stays_home: true, ..self }
+    }
+
+    pub fn masking(self) -> Self {
+        Self { is_masked: true, ..self }
     }
 
     pub fn question(&self) -> &Question {
@@ -198,6 +205,14 @@ impl Gateway {
     pub fn with_budget(mut self, budget: Arc<dyn Budget>) -> Self {
         if let Origin::Network(network, _) = &mut self.origin {
             network.budget = Some(budget);
+        }
+        self
+    }
+
+    /// Once large replies have taken this much memory, the next conversation that gets one is not checked.
+    pub fn with_room(mut self, bytes: usize) -> Self {
+        if let Origin::Network(network, _) = &mut self.origin {
+            network.room = bytes.into();
         }
         self
     }

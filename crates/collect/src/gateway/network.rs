@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -31,6 +32,8 @@ pub struct Network {
     pub options: NetworkOptions,
     pub clients: Clients,
     pub budget: Option<Arc<dyn Budget>>,
+    /// The memory that is left for the large replies of all conversations.
+    pub room: AtomicUsize,
     /// For each route, without and with TLS. Building one may read the system's certificates, so it waits until needed.
     pooled: [[OnceLock<Result<Client, String>>; 2]; 3],
     hosts: Hosts,
@@ -95,6 +98,7 @@ impl Network {
         Ok(Self {
             clients: Clients::new(&options)?,
             budget: None,
+            room: usize::MAX.into(),
             pooled: Default::default(),
             hosts: Hosts::default(),
             probed_hosts: OnceLock::new(),
@@ -138,6 +142,7 @@ impl Network {
                 } else {
                     self.options.credentials.scrub(request.service, raw.body)
                 };
+                let body = request.is_masked.then(|| masked(&body)).flatten().unwrap_or(body);
                 (ReceiptOutcome::Reply { status: raw.status, headers, body: sha256(&body) }, body)
             }
             (Err(reason), _) => (ReceiptOutcome::Failure(reason), Bytes::new()),
@@ -280,6 +285,24 @@ impl Network {
             .get_or_init(|| self.clients.build(route, is_secure, CONNECT_TIMEOUT));
         client.as_ref().map_err(|reason| Failure::Final(reason.clone()))
     }
+}
+
+/// JSON with the secrets in its strings masked, if it has any. It goes string by string, so that a bad row spoils no other.
+fn masked(json: &[u8]) -> Option<Bytes> {
+    let text = String::from_utf8_lossy(json);
+    let (mut rest, mut shown, mut has_secret) = (&*text, String::with_capacity(text.len()), false);
+    while let Some(start) = rest.find('"') {
+        let mut strings =
+            serde_json::Deserializer::from_str(&rest[start..]).into_iter::<&serde_json::value::RawValue>();
+        let literal = strings.next()?.ok()?.get();
+        let plain: String = serde_json::from_str(literal).unwrap_or_default();
+        let safe = mcpassay_configs::without_secrets(&plain);
+        has_secret |= safe != plain;
+        shown.push_str(&rest[..start]);
+        shown.push_str(&if safe == plain { literal.to_owned() } else { serde_json::to_string(&safe).ok()? });
+        rest = &rest[start + literal.len()..];
+    }
+    has_secret.then(|| (shown + rest).into())
 }
 
 /// The token service that a `Bearer` challenge names.

@@ -1,8 +1,9 @@
-//! A small MCP client that only lists. It speaks all five revisions over both transports, and never calls a tool.
+//! A small MCP client. It speaks all five revisions over both transports. A probe only lists; [`call`] is the playground's.
 //!
 //! The order matters. An unknown server is opened with `initialize`, and one that answers 2025-03-26 or older gets
 //! neither `server/discover` nor `DELETE`: either request crashes some releases of the Python SDK for good.
 
+pub mod call;
 mod oauth;
 
 use std::collections::HashSet;
@@ -39,22 +40,14 @@ struct Client<'g> {
     challenges: Vec<String>,
     /// Why the first attempt failed, which says most if all fail.
     refusal: Option<String>,
+    /// What a modern server may ask of us.
+    capabilities: Value,
 }
 
 pub async fn probe(gateway: &Gateway, dial: &Dial) -> Probe {
-    let line = match gateway.dial(dial).await {
-        Ok(line) => line,
+    let mut client = match gateway.dial(dial).await {
+        Ok(line) => Client::new(line),
         Err(reason) => return Probe::not_checked(reason),
-    };
-    let mut client = Client {
-        line,
-        probe: Probe::default(),
-        last_id: 0,
-        legacy: None,
-        is_modern: false,
-        offer: Value::Null,
-        challenges: Vec::new(),
-        refusal: None,
     };
     (client.probe.status, client.probe.reason) = match client.connect_and_list(dial.is_known_modern).await {
         Ok(tools) => {
@@ -69,12 +62,8 @@ pub async fn probe(gateway: &Gateway, dial: &Dial) -> Probe {
         }
         Err(stop) => stop,
     };
-    let Client { mut line, mut probe, legacy, challenges, .. } = client;
-    if let Some((revision, true)) =
-        legacy.filter(|(revision, _)| revision.as_str() > NEWEST_FRAGILE && probe.transport != Some("sse"))
-    {
-        line.step(Ask::EndSession { revision: &revision }).await;
-    }
+    client.end_session().await;
+    let Client { mut line, mut probe, challenges, .. } = client;
     if probe.has_answered && !matches!(probe.status, ProbeStatus::NotChecked | ProbeStatus::Paid) {
         probe.oauth = oauth::discover(&mut line, &dial.url, &challenges).await;
     }
@@ -114,7 +103,29 @@ fn down<T>(reason: impl Into<String>) -> Result<T, Stop> {
     Err((ProbeStatus::Down, reason.into()))
 }
 
-impl Client<'_> {
+impl<'g> Client<'g> {
+    fn new(line: Line<'g>) -> Self {
+        Self {
+            line,
+            probe: Probe::default(),
+            last_id: 0,
+            legacy: None,
+            is_modern: false,
+            offer: Value::Null,
+            challenges: Vec::new(),
+            refusal: None,
+            capabilities: json!({}),
+        }
+    }
+
+    async fn end_session(&mut self) {
+        let survives =
+            |(revision, _): &(String, bool)| revision.as_str() > NEWEST_FRAGILE && self.probe.transport != Some("sse");
+        if let Some((revision, true)) = self.legacy.take().filter(survives) {
+            self.line.step(Ask::EndSession { revision: &revision }).await;
+        }
+    }
+
     /// Takes a step, and stops the probe on what settles it.
     async fn step(&mut self, ask: Ask<'_>) -> Result<Step, Stop> {
         let step = self.line.step(ask).await;
@@ -135,12 +146,22 @@ impl Client<'_> {
         }
     }
 
-    async fn request(&mut self, method: &str, mut params: Value, is_modern: bool) -> Result<Step, Stop> {
+    async fn request(&mut self, method: &str, params: Value, is_modern: bool) -> Result<Step, Stop> {
+        self.request_with(method, params, is_modern, &[]).await
+    }
+
+    async fn request_with(
+        &mut self,
+        method: &str,
+        mut params: Value,
+        is_modern: bool,
+        headers: &[(String, String)],
+    ) -> Result<Step, Stop> {
         self.last_id += 1;
         if is_modern {
             params["_meta"] = json!({
                 "io.modelcontextprotocol/protocolVersion": MODERN,
-                "io.modelcontextprotocol/clientCapabilities": {},
+                "io.modelcontextprotocol/clientCapabilities": self.capabilities,
                 "io.modelcontextprotocol/clientInfo": identity(),
             });
         }
@@ -150,7 +171,7 @@ impl Client<'_> {
             self.legacy.as_ref().map(|(revision, _)| revision.clone())
         };
         let message = json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
-        self.step(Ask::Post { message: &message, revision: revision.as_deref(), is_modern }).await
+        self.step(Ask::Post { message: &message, revision: revision.as_deref(), is_modern, headers }).await
     }
 
     async fn connect_and_list(&mut self, is_known_modern: bool) -> Result<ToolList, Stop> {
@@ -207,7 +228,7 @@ impl Client<'_> {
         };
         (self.legacy, self.offer) = (Some((revision.clone(), step.has_session)), result);
         let message = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-        self.step(Ask::Post { message: &message, revision: Some(&revision), is_modern: false }).await?;
+        self.step(Ask::Post { message: &message, revision: Some(&revision), is_modern: false, headers: &[] }).await?;
         Ok(step)
     }
 

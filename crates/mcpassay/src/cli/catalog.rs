@@ -1,4 +1,4 @@
-//! The flags of `catalog` and `worker`.
+//! The flags of `catalog`, `worker`, `serve` and `mcp`.
 
 use std::path::PathBuf;
 
@@ -119,4 +119,31 @@ pub struct SearchArguments {
     pub cursor: Option<String>,
     #[command(flatten)]
     pub output: OutputOptions,
+}
+
+#[derive(Debug, Args)]
+pub struct ServeArguments {
+    /// The address and port to listen on
+    #[arg(long, default_value = "127.0.0.1:8080", value_name = "ADDR")]
+    pub listen: String,
+    /// Leave syncing and refreshing to other processes
+    #[arg(long)]
+    pub no_jobs: bool,
+    /// Open no connection but to the database: no jobs, and no playground
+    #[arg(long)]
+    pub offline: bool,
+    /// Log only errors and warnings
+    #[arg(short, long)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub options: CatalogOptions,
+}
+
+#[derive(Debug, Args)]
+pub struct McpArguments {
+    /// Check and audit from the cache alone
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub options: CatalogOptions,
 }

@@ -12,7 +12,7 @@ use mcpassay_checks::Check;
 use mcpassay_model::Severity;
 
 use catalog::CATALOG_STATUS;
-pub use catalog::{CatalogArguments, CatalogCommand, CatalogOptions, SearchArguments};
+pub use catalog::{CatalogArguments, CatalogCommand, CatalogOptions, McpArguments, SearchArguments, ServeArguments};
 use review::REVIEW_STATUS;
 pub use review::{ReviewArguments, ReviewFormat, ScoreArguments};
 
@@ -56,6 +56,10 @@ pub enum Command {
     Score(ScoreArguments),
     #[command(name = crate::sources::WORKER, hide = true)]
     AnalysisWorker,
+    /// Serve the catalog as a site and an API, and keep it current
+    Serve(ServeArguments),
+    /// Be a read-only MCP server on standard input and output
+    Mcp(McpArguments),
     /// Copy, refresh, rank and search a catalog of the whole registry
     #[command(after_help = CATALOG_STATUS)]
     Catalog(CatalogArguments),

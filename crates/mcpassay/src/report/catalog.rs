@@ -6,20 +6,16 @@ use mcpassay_checks::catalog::adoption::{SIGNALS, Snapshot};
 use mcpassay_checks::catalog::claims::{Field, THRESHOLD};
 use mcpassay_checks::catalog::facts::Counted;
 use mcpassay_checks::catalog::health::{Status, UPTIME_DAYS};
-use mcpassay_checks::catalog::record::{Origin, Record};
+use mcpassay_checks::catalog::record::Record;
 use mcpassay_checks::record_checks::{Outcome, QUESTIONS};
 use mcpassay_checks::review::some;
-use mcpassay_model::text::counted;
+use mcpassay_collect::downloads::CREDIT as DOWNLOADS_CREDIT;
+use mcpassay_model::text::{counted, day, one_line};
 
 use super::document::{Block, Cell, Document, Tone, plain};
 
 const RANKS_SHOWN: usize = 20;
 const CHANGES_SHOWN: usize = 8;
-const DOWNLOADS_CREDIT: &str = "Download counts are from ecosyste.ms (CC BY-SA 4.0).";
-
-fn day(time: Option<Timestamp>) -> String {
-    time.map_or("unknown".into(), |time| time.strftime("%Y-%m-%d").to_string())
-}
 
 fn status(status: Status) -> Cell {
     let tone = match status {
@@ -33,10 +29,6 @@ fn status(status: Status) -> Cell {
 
 fn document(headline: String, subject: impl Into<String>) -> Document {
     Document { headline: plain(headline), subject: subject.into(), blocks: Vec::new() }
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn remark(text: impl Into<String>) -> Block {
@@ -74,15 +66,14 @@ pub fn server(details: &Details, now: Timestamp, is_verbose: bool) -> Document {
         .extend([Block::Paragraph(Tone::Plain, one_line(&record.description)), Block::Facts(summary(details, now))]);
     document.section("Labels", [labels(record)]);
     let checks = record.record_checks.checks.iter().zip(&QUESTIONS).map(|(check, question)| {
-        let outcome = match check.outcome {
-            Outcome::Met => (Tone::Good, "met"),
-            Outcome::NotMet => (Tone::Warning, "not met"),
-            Outcome::NotChecked => (Tone::Quiet, "not checked"),
-            Outcome::DoesNotApply => (Tone::Quiet, "does not apply"),
+        let tone = match check.outcome {
+            Outcome::Met => Tone::Good,
+            Outcome::NotMet => Tone::Warning,
+            Outcome::NotChecked | Outcome::DoesNotApply => Tone::Quiet,
         };
         vec![
             plain(question.label),
-            (outcome.0, outcome.1.to_owned()),
+            (tone, check.outcome.label().to_owned()),
             plain(&check.reason),
             plain(check.checked_at.map(|at| day(Some(at))).unwrap_or_default()),
         ]
@@ -106,6 +97,8 @@ pub fn server(details: &Details, now: Timestamp, is_verbose: bool) -> Document {
         "Advisories",
         [Block::Table(&["Id", "Severity", "Fixed", "Disclosed", "Published", "Summary"], advisories.collect())],
     );
+    let findings = details.findings.iter().flatten().map(|it| format!("{}: {}", it.id, it.message));
+    document.section("Heuristic findings, which are not facts", [Block::List(findings.collect())]);
     let parts =
         record.score.parts.iter().map(|it| {
             vec![plain(it.id.replace('_', " ")), plain(format!("{}/{}", it.points, it.of)), plain(&it.reason)]
@@ -152,11 +145,7 @@ fn summary(details: &Details, now: Timestamp) -> Vec<(&'static str, String)> {
         tools.or_else(|| Some(format!("not seen: {}", record.tools_gap.as_ref()?))).map(|tools| ("Tools", tools)),
     );
     facts.push(("Categories", record.categories.join(", ")));
-    let origin = match record.origin {
-        Origin::Registry => "from the registry",
-        Origin::Imported => "imported by the operator",
-        Origin::Further => "from a further registry",
-    };
+    let origin = record.origin.label();
     facts.push((
         "Entry",
         format!("version {}{}, {origin}", record.listed_version, if record.deprecated { ", deprecated" } else { "" }),
@@ -165,7 +154,7 @@ fn summary(details: &Details, now: Timestamp) -> Vec<(&'static str, String)> {
 }
 
 fn labels(record: &Record) -> Block {
-    let row = |field: Field| match record.claims.iter().find(|it| it.claim.field == field) {
+    let row = |field: Field| match record.claim(field) {
         Some(it) => {
             let value = if field == Field::Spec {
                 format!("{}, {}", record.spec_status, it.claim.value)

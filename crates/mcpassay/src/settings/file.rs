@@ -32,10 +32,11 @@ struct Written {
     deny: WrittenLists,
     lookups: Option<Spanned<Lookups>>,
     catalog: Option<Spanned<super::catalog::Written>>,
+    site: Option<Spanned<super::site::Written>>,
 }
 
 /// The tables that only the user's own file may hold.
-type Own = (Lookups, super::catalog::Written);
+type Own = (Lookups, super::catalog::Written, super::site::Written);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -136,6 +137,7 @@ fn parse(text: &str, lines: &LineIndex, path: String, is_users: bool) -> Result<
     let own = [
         ("lookups", written.lookups.as_ref().map(Spanned::span)),
         ("catalog", written.catalog.as_ref().map(Spanned::span)),
+        ("site", written.site.as_ref().map(Spanned::span)),
     ];
     if let Some((table, span)) = own.into_iter().find_map(|(table, span)| Some((table, span?))).filter(|_| !is_users) {
         return Err((span, format!("this file may hold policy only; `{table}` belongs in your own mcpassay.toml")));
@@ -151,8 +153,15 @@ fn parse(text: &str, lines: &LineIndex, path: String, is_users: bool) -> Result<
         allow: lists(written.allow)?,
         deny: lists(written.deny)?,
     };
-    let catalog = written.catalog.map(Spanned::into_inner).unwrap_or_default();
-    Ok((policy, (written.lookups.map(Spanned::into_inner).unwrap_or_default(), catalog)))
+    let (catalog, site) = (written.catalog.map(Spanned::into_inner), written.site.map(Spanned::into_inner));
+    Ok((
+        policy,
+        (
+            written.lookups.map(Spanned::into_inner).unwrap_or_default(),
+            catalog.unwrap_or_default(),
+            site.unwrap_or_default(),
+        ),
+    ))
 }
 
 fn known_check(id: Spanned<String>) -> Result<String, Mistake> {

@@ -3,6 +3,7 @@
 mod catalog;
 mod file;
 mod policies;
+mod site;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -31,6 +32,7 @@ pub struct Settings {
     /// The catalog that answers in the place of the public services.
     pub relay: Option<Arc<CatalogRelay>>,
     catalog: catalog::Written,
+    site: site::Written,
 }
 
 impl Settings {
@@ -46,7 +48,7 @@ impl Settings {
     }
 
     pub fn of_network(machine: &Machine, flags: &NetworkFlags) -> Result<Self> {
-        let (policy, (own, catalog)) = file::read_users(machine)?;
+        let (policy, (own, catalog, site)) = file::read_users(machine)?;
         let chosen = |variable: &str, written: &Option<String>| {
             machine.variable(variable).map(str::to_owned).or_else(|| written.clone())
         };
@@ -123,7 +125,7 @@ impl Settings {
             ca_file,
             credentials,
         };
-        Ok(Self { policy, services, network, cache_folder: cache_folder(machine), relay: None, catalog })
+        Ok(Self { policy, services, network, cache_folder: cache_folder(machine), relay: None, catalog, site })
     }
 }
 

@@ -125,6 +125,10 @@ fn a_famous_name_is_no_authority() {
         ("app.vercel.notion/notion", "unknown", false),
         ("com.zapier/notion", "community", true),
         ("com.smallshop/canvas", "unknown", true),
+        ("com.zapier/mcp", "first_party", true),
+        ("com.apify/birdsong-scraper", "unknown", true),
+        ("com.zendesk.customer/helpdesk", "unknown", false),
+        ("com.zendesk.mcp/helpdesk", "first_party", true),
     ];
     desk.load(&cases.map(|(name, ..)| desk.row(name, "active", json!({}))));
     for (name, authority, is_verified) in cases {

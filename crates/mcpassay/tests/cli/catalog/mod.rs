@@ -19,6 +19,7 @@ macro_rules! on_both_databases {
 
 mod claims;
 mod crashes;
+mod hostile;
 mod month;
 mod postgres;
 mod ranking;

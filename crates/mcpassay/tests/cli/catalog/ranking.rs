@@ -49,3 +49,14 @@ fn ranks_follow_from_corroborated_counts(desk: Desk) {
     assert!(desk.run("rank").says("Community counts for nobody this week"));
     assert_eq!(desk.json(&format!("rank --week {}", first["week"].as_str().unwrap())), first);
 }
+
+#[test]
+fn packages_that_could_not_be_looked_up_void_their_signal() {
+    let desk = Desk::new();
+    desk.release("big@1.0.0", "com.acme/big", json!({}), "");
+    desk.list("com.acme/big", package("big", "1.0.0"));
+    desk.world.fault("npm", |_, _| Reply::of(403, "{}"));
+    desk.json("sync");
+    assert_eq!(desk.json("refresh")["incomplete"], 1);
+    assert!(desk.json("rank")["void"]["downloads"].as_str().unwrap().contains("could not be looked up"));
+}

@@ -11,6 +11,7 @@ fn results_come_in_the_published_order(desk: Desk) {
     let rows = [
         ("com.other/ledger", json!({"description": "Reads Stripe invoices."})),
         ("io.github.fan/stripe", json!({"title": "Stripe", "remotes": remote("https://fan.dev/mcp")["remotes"]})),
+        ("xyz.stri-pes/x", json!({})),
         ("com.stripe/mcp", json!({"description": "Payments."})),
         ("io.github.art/canvas", json!({"description": "Café façades, 日本語, and getUserName."})),
         (

@@ -108,8 +108,10 @@ fn further_registries_ground_no_label(desk: Desk) {
         json!(["further", "unknown", false, null])
     );
     assert_eq!(desk.show("com.acme/both")["version"], "1.0.0");
+    desk.list_as("com.acme/both", "deleted", json!({}));
+    assert_eq!(desk.json("sync --full")["servers"], 1, "what the registry deleted stays away");
     desk.settle("");
-    assert_eq!(desk.json("sync")["servers"], 1);
+    assert_eq!(desk.json("sync")["servers"], 0);
 }
 
 #[test]

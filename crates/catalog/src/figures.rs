@@ -1,0 +1,92 @@
+//! Counts over the whole catalog, and the lists that no search gives.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use mcpassay_checks::catalog::claims::Method;
+use mcpassay_checks::catalog::health::Status;
+use mcpassay_checks::catalog::record::Record;
+use mcpassay_checks::catalog::search::TRANSPORTS;
+
+use crate::database::fields;
+use crate::entries::PRIMARY;
+use crate::search::categories;
+use crate::sync::{Synced, note_of};
+use crate::{Catalog, Result};
+
+#[derive(Debug, Default)]
+pub struct Figures {
+    pub servers: i64,
+    pub last_id: i64,
+    /// When the last complete sync of the registry started.
+    pub synced: Option<Timestamp>,
+    /// The weeks that have a ranking, the newest first.
+    pub weeks: Vec<String>,
+    counts: BTreeMap<(&'static str, String), i64>,
+}
+
+impl Figures {
+    /// The number of servers that have this value of a filter, of `met`, or of `evidence` for their spec label. Those
+    /// that are unreachable count only for their status, as in a search.
+    pub fn count(&self, filter: &'static str, value: &str) -> i64 {
+        self.counts.get(&(filter, value.to_owned())).copied().unwrap_or(0)
+    }
+}
+
+impl Catalog {
+    pub async fn figures(&self) -> Result<Figures> {
+        let (mut session, mut figures, categories) =
+            (self.database.snapshot().await?, Figures::default(), categories());
+        let columns = "status, spec, authority, met, evidence, transports, categories";
+        for row in
+            session.rows(&format!("SELECT {columns}, count(*) FROM listings GROUP BY {columns}"), Vec::new()).await?
+        {
+            let (count, status) = (row.integer(7)?, Status::ALL.get(row.integer(0)? as usize).copied());
+            let mut add = |filter, value: &str| *figures.counts.entry((filter, value.to_owned())).or_default() += count;
+            add("status", status.map_or("", Status::as_str));
+            figures.servers += count;
+            if status == Some(Status::Unreachable) {
+                continue;
+            }
+            add("spec", &row.text(1)?);
+            add("authority", &row.text(2)?);
+            add("met", &row.integer(3)?.to_string());
+            add("evidence", Method::ALL.get(row.integer(4)? as usize).map_or("", |method| method.label()));
+            for (filter, names, bits) in
+                [("transport", &TRANSPORTS[..], row.integer(5)?), ("category", &categories, row.integer(6)?)]
+            {
+                names.iter().zip(0..).filter(|(_, at)| bits >> at & 1 == 1).for_each(|(name, _)| add(filter, name));
+            }
+        }
+        figures.last_id = session.count("SELECT coalesce(max(id), 0) FROM servers", Vec::new()).await?;
+        figures.synced = session.note::<Synced>(&note_of(PRIMARY)).await?.map(|it| it.at);
+        let weeks = session.rows("SELECT week FROM snapshots ORDER BY week DESC", Vec::new()).await?;
+        figures.weeks = weeks.iter().map(|row| row.text(0)).collect::<Result<_>>()?;
+        Ok(figures)
+    }
+
+    /// The servers with the most recently published advisories.
+    pub async fn advised(&self, limit: i64) -> Result<Vec<Record>> {
+        let sql = "SELECT name FROM listings JOIN servers USING (id) WHERE advised_at > 0 ORDER BY advised_at DESC, id LIMIT ?";
+        let rows = self.database.read().await?.rows(sql, fields![limit]).await?;
+        self.records(&rows.iter().map(|row| row.text(0)).collect::<Result<Vec<_>>>()?).await
+    }
+
+    /// The names of the servers whose ids lie in a range.
+    pub async fn names_between(&self, ids: std::ops::Range<i64>) -> Result<Vec<String>> {
+        let sql = "SELECT name FROM servers WHERE id >= ? AND id < ? ORDER BY id";
+        self.database
+            .read()
+            .await?
+            .rows(sql, fields![ids.start, ids.end])
+            .await?
+            .iter()
+            .map(|row| row.text(0))
+            .collect()
+    }
+
+    /// Whether the database answers.
+    pub async fn ping(&self) -> Result<()> {
+        self.database.read().await?.rows("SELECT count(*) FROM mcpassay_schema", Vec::new()).await.map(drop)
+    }
+}

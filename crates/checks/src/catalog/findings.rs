@@ -1,0 +1,44 @@
+//! What heuristics say of a server's tool text and source. These are no facts about its publisher, and bear on no
+//! label or score.
+
+use mcpassay_model::source::Analysis;
+use mcpassay_model::tools::ToolList;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::facts::Checked;
+use crate::audit::{flow_rule, tool_description};
+
+const MOST_FINDINGS: usize = 50;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Heuristic {
+    /// As `mcpassay explain` knows it.
+    pub id: String,
+    pub tool: Option<String>,
+    pub message: String,
+}
+
+pub fn in_source(analysis: &Analysis) -> Vec<Heuristic> {
+    let flaws = analysis.flows.iter().filter(|flow| flow.is_serious_flaw()).take(MOST_FINDINGS);
+    flaws
+        .map(|flow| Heuristic {
+            id: flow_rule(flow).id.to_owned(),
+            tool: flow.tool.clone(),
+            message: format!("{} ({})", flow.sentence(), flow.place),
+        })
+        .collect()
+}
+
+pub fn of(tools: &ToolList, checked: &Checked) -> Vec<Heuristic> {
+    let in_text = tool_description::harmful(tools).into_iter().take(MOST_FINDINGS).map(|(rule, tool, message)| {
+        Heuristic { id: rule.id.to_owned(), tool: Some(tool.to_owned()).filter(|it| !it.is_empty()), message }
+    });
+    let archives = checked.packages.values().filter_map(|it| it.archive.as_ref());
+    let in_source = archives.flat_map(|archive| {
+        let dated =
+            |it: &Heuristic| Heuristic { message: format!("In {}, {}", archive.version, it.message), ..it.clone() };
+        archive.flaws.iter().map(dated)
+    });
+    in_text.chain(in_source).collect()
+}

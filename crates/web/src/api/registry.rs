@@ -1,0 +1,185 @@
+//! The registry's own API, over the whole catalog or over a company's approved versions.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::{Path, Query, State};
+use jiff::Timestamp;
+use mcpassay_catalog::Versions;
+use mcpassay_checks::catalog::record::Record;
+use mcpassay_collect::mcp_registry::OFFICIAL;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::UNTRUSTED;
+use super::servers::given;
+use crate::Site;
+use crate::problem::{Problem, Result};
+
+const OUR_KEY: &str = "local.mcpassay/record";
+const FETCH_EVERY: Duration = Duration::from_secs(3600);
+
+pub struct Approval {
+    pub name: String,
+    pub version: String,
+    /// The `server.json` of an internal server, which no registry has.
+    pub server: Option<Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Listing {
+    /// The `nextCursor` of the page before.
+    cursor: Option<String>,
+    /// How many to give: 30 unless set, and up to 100.
+    #[schemars(range(min = 1, max = 100))]
+    limit: Option<usize>,
+    /// A part of the name.
+    search: Option<String>,
+    /// Only rows that changed after this time.
+    updated_since: Option<Timestamp>,
+    /// `latest`, or one exact version.
+    version: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Page {
+    /// Each is `{server, _meta}`.
+    servers: Vec<Value>,
+    metadata: Metadata,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_cursor: Option<String>,
+}
+
+fn page(servers: Vec<Value>, next_cursor: Option<String>) -> Json<Page> {
+    Json(Page { metadata: Metadata { count: servers.len(), next_cursor }, servers })
+}
+
+fn text<'r>(row: &'r Value, key: &str) -> &'r str {
+    row["server"][key].as_str().unwrap_or_default()
+}
+
+fn is_version(row: &Value, version: &str) -> bool {
+    if version == "latest" { row["_meta"][OFFICIAL]["isLatest"] == true } else { text(row, "version") == version }
+}
+
+fn facts(record: &Record) -> Value {
+    json!({
+        "untrusted": UNTRUSTED,
+        "of_version": record.listed_version,
+        "status": record.status,
+        "recordChecks": {"met": record.record_checks.met, "of": record.record_checks.of},
+        "spec_status": record.spec_status,
+        "authority": record.authority,
+        "domain_verified": record.domain_verified,
+        "confidence": record.confidence,
+        "verified_at": record.verified_at,
+    })
+}
+
+impl Site {
+    /// The rows that are served of each of these names, the newest first.
+    async fn rows(&self, names: &[String]) -> Result<Vec<Value>> {
+        let (mut known, mut all) = (self.catalog.versions(names).await?, Vec::new());
+        for name in names {
+            let own = known.extract_if(.., |it| it.record.name == *name).next();
+            let (facts, mut rows) =
+                own.map_or((None, Vec::new()), |Versions { record, rows }| (Some(facts(&record)), rows));
+            if let Some(approved) = &self.options.approved {
+                let approved = || approved.iter().filter(|it| it.name == *name);
+                rows.retain(|row| approved().any(|it| it.server.is_none() && it.version == text(row, "version")));
+                let internal = approved().rev().filter_map(|it| it.server.as_ref());
+                rows.extend(
+                    internal.map(|server| json!({"server": server, "_meta": {OFFICIAL: {"status": "active"}}})),
+                );
+            }
+            for (at, mut row) in rows.into_iter().enumerate() {
+                row["_meta"][OFFICIAL]["isLatest"] = (at == 0).into();
+                facts.iter().for_each(|facts| row["_meta"][OUR_KEY] = facts.clone());
+                // The registry itself serves an empty one, which its own description forbids.
+                if row["server"]["repository"]["url"].as_str().is_none_or(str::is_empty) {
+                    row["server"].as_object_mut().map(|server| server.shift_remove("repository"));
+                }
+                all.push(row);
+            }
+        }
+        Ok(all)
+    }
+}
+
+pub async fn list(State(site): State<Arc<Site>>, Query(listing): Query<Listing>) -> Result<Json<Page>> {
+    let limit = Some(listing.limit.unwrap_or(30)).filter(|it| (1..=100).contains(it));
+    let limit = limit.ok_or_else(|| Problem::bad("the limit must be from 1 to 100"))?;
+    let cursor = given(&listing.cursor).unwrap_or_default();
+    let (after, holding) =
+        (cursor.split_once(':').unwrap_or((cursor, "")), given(&listing.search).unwrap_or_default().to_lowercase());
+    // The cursor's own server may have versions left.
+    let names = match &site.options.approved {
+        None => site.catalog.names_from(after.0, &holding, listing.updated_since, limit + 2).await?,
+        Some(approved) => {
+            let names = approved
+                .iter()
+                .map(|it| &it.name)
+                .filter(|it| it.as_str() >= after.0 && it.to_lowercase().contains(&holding));
+            BTreeSet::from_iter(names).into_iter().take(limit + 2).cloned().collect()
+        }
+    };
+    let mut rows = site.rows(&names).await?;
+    rows.retain(|row| {
+        let updated_at = row["_meta"][OFFICIAL]["updatedAt"].as_str().and_then(|it| it.parse::<Timestamp>().ok());
+        (text(row, "name"), text(row, "version")) > after
+            && given(&listing.version).is_none_or(|version| is_version(row, version))
+            && (updated_at.is_none() || updated_at > listing.updated_since)
+    });
+    rows.sort_by(|a, b| (text(a, "name"), text(a, "version")).cmp(&(text(b, "name"), text(b, "version"))));
+    let next_cursor = match rows.get(limit - 1).filter(|_| rows.len() > limit) {
+        Some(last) => Some(format!("{}:{}", text(last, "name"), text(last, "version"))),
+        // Filters left the page short. This goes on just past the last name that was looked at.
+        None => names.get(limit + 1).map(|last| format!("{last} ")),
+    };
+    rows.truncate(limit);
+    Ok(page(rows, next_cursor))
+}
+
+pub async fn versions(State(site): State<Arc<Site>>, Path(name): Path<String>) -> Result<Json<Page>> {
+    let rows = site.rows(&[name]).await?;
+    if rows.is_empty() { Err(Problem::missing("Server not found")) } else { Ok(page(rows, None)) }
+}
+
+pub async fn version(
+    State(site): State<Arc<Site>>,
+    Path((name, version)): Path<(String, String)>,
+) -> Result<Json<Value>> {
+    let row = site.rows(&[name]).await?.into_iter().find(|row| is_version(row, &version));
+    row.map(Json).ok_or_else(|| Problem::missing("Server not found"))
+}
+
+/// Fetches the approved versions that are not the latest, once an hour, and logs those that cannot be served.
+pub fn keep_approved(site: &Site, runtime: &tokio::runtime::Handle) {
+    let Some(approved) = &site.options.approved else { return };
+    let keep = async |Approval { name, version, .. }: &Approval| -> Result<bool> {
+        let names = std::slice::from_ref(name);
+        if site.options.has_jobs && site.catalog.records(names).await?.iter().all(|it| it.listed_version != *version) {
+            site.catalog.fetch_version(name, version).await?;
+        }
+        Ok(site.rows(names).await?.iter().any(|row| is_version(row, version)))
+    };
+    loop {
+        for approval in
+            approved.iter().filter(|it| it.server.is_none() && matches!(runtime.block_on(keep(it)), Ok(false)))
+        {
+            let message =
+                format!("{}@{} is approved, but the catalog does not have it yet", approval.name, approval.version);
+            (site.options.log)(&json!({"warning": message}));
+        }
+        std::thread::sleep(FETCH_EVERY);
+    }
+}

@@ -1,0 +1,183 @@
+//! The pieces that pages share. Other people's text is escaped here for both forms.
+
+use maud::{Markup, PreEscaped, Render, html};
+use mcpassay_checks::catalog::record::Record;
+use mcpassay_checks::record_checks::Outcome;
+use mcpassay_model::escape::{self, is_hidden};
+use mcpassay_model::text::one_line;
+use serde_json::Value;
+
+use crate::Site;
+
+#[derive(Default)]
+pub struct Part {
+    pub html: Markup,
+    pub markdown: String,
+}
+
+impl Render for Part {
+    fn render_to(&self, out: &mut String) {
+        out.push_str(&self.html.0);
+    }
+}
+
+/// Spells out the characters that would be invisible, or would reorder what follows them.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_hidden(c) && !c.is_ascii_whitespace() { shown.extend(c.escape_unicode()) } else { shown.push(c) }
+    }
+    shown
+}
+
+/// 12,345.
+pub fn number(count: impl ToString) -> String {
+    let digits = count.to_string();
+    let commas = digits.char_indices().map(|(at, _)| (at > 0 && (digits.len() - at).is_multiple_of(3)).then_some(','));
+    commas.zip(digits.chars()).flat_map(|(comma, digit)| comma.into_iter().chain([digit])).collect()
+}
+
+/// A filter's value in words.
+pub fn worded(value: &str) -> String {
+    match value {
+        "needs_sign_in" => "needs sign-in".into(),
+        "ai-and-agents" => "AI and agents".into(),
+        "streamable-http" => "streamable HTTP".into(),
+        "sse" => "SSE".into(),
+        _ => value.replace(['_', '-'], " "),
+    }
+}
+
+/// The address, if a browser may be sent there.
+pub fn web_address(text: &str) -> Option<String> {
+    url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(Into::into)
+}
+
+impl Part {
+    pub fn html(html: Markup) -> Self {
+        Self { html, markdown: String::new() }
+    }
+
+    pub fn markdown(markdown: String) -> Self {
+        Self { markdown, ..Self::default() }
+    }
+
+    /// Markdown of our own. It must hold nobody else's text.
+    pub fn prose(markdown: impl Into<String>) -> Self {
+        let (markdown, mut html) = (markdown.into(), String::new());
+        pulldown_cmark::html::push_html(&mut html, pulldown_cmark::Parser::new(&markdown));
+        Self { html: html! { div.prose { (PreEscaped(html)) } }, markdown }
+    }
+
+    pub fn heading(text: &str) -> Self {
+        let id: String = text.to_lowercase().split(|c: char| !c.is_alphanumeric()).collect::<Vec<_>>().join("-");
+        Self { html: html! { h2 id=(id) { (text) } }, markdown: format!("## {text}") }
+    }
+
+    pub fn text(text: impl ToString) -> Self {
+        let text = one_line(&text.to_string());
+        Self { html: html! { (visible(&text)) }, markdown: escape::markdown(&text) }
+    }
+
+    pub fn notice(text: &str) -> Self {
+        let text = Self::text(text);
+        Self { html: html! { p.notice { (text) } }, markdown: format!("**Note:** {}", text.markdown) }
+    }
+
+    /// The address must be one that we made.
+    pub fn link(text: &str, address: &str) -> Self {
+        Self {
+            html: html! { a href=(address) { (visible(text)) } },
+            markdown: format!("[{}]({address})", escape::markdown(text)),
+        }
+    }
+
+    pub fn server(name: &str) -> Self {
+        let address = format!("/servers/{name}");
+        Self { html: html! { a.name href=(address) { (name) } }, ..Self::link(name, &address) }
+    }
+
+    /// In Markdown an indented block, which has no fence that the text could close.
+    pub fn json(value: &Value) -> Self {
+        let text = visible(&format!("{value:#}"));
+        Self {
+            html: html! { pre tabindex="0" { (text) } },
+            markdown: text.lines().map(|line| format!("    {line}\n")).collect(),
+        }
+    }
+
+    /// `instead` stands for a table without rows. Headers that start with `#` are over numbers.
+    pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [Self; N]>, instead: &str) -> Self {
+        let rows: Vec<_> = rows.into_iter().collect();
+        if rows.is_empty() {
+            return Self { html: html! { p.empty { (instead) } }, markdown: instead.to_owned() };
+        }
+        let (names, is_number) = (header.map(|it| it.trim_start_matches('#')), header.map(|it| it.starts_with('#')));
+        let line = |cells: [&str; N]| format!("| {} |\n", cells.join(" | "));
+        let lines = rows.iter().map(|row| line(row.each_ref().map(|cell| cell.markdown.as_str())));
+        let html = html! { div.table tabindex="0" { table {
+            thead { tr { @for (name, is_number) in names.iter().zip(is_number) { th.number[is_number] scope="col" { (name) } } } }
+            tbody { @for row in &rows { tr { @for (cell, is_number) in row.iter().zip(is_number) { td.number[is_number] { (cell) } } } } }
+        } } };
+        Self { html, markdown: [line(names), line(["---"; N])].into_iter().chain(lines).collect() }
+    }
+
+    pub fn servers(site: &Site, records: &[Record], instead: &str) -> Self {
+        let row = |it: &Record| {
+            let checks = format!("{} of {}", it.record_checks.met, it.record_checks.of);
+            [
+                Self::server(&it.name),
+                Self::text(it.status.as_str()),
+                Self::text(checks),
+                Self::text(it.score.total),
+                Self::text(&it.description),
+            ]
+        };
+        let table = Self::table(
+            ["Server", "Status", "Record checks", "Score", "Its own description"],
+            records.iter().map(row),
+            instead,
+        );
+        let cards = html! { ul.cards { @for record in records { (card(site, record, None)) } } };
+        Self { html: if records.is_empty() { table.html } else { cards }, markdown: table.markdown }
+    }
+}
+
+/// The part of a server's name that tells most.
+pub fn short_name(record: &Record) -> &str {
+    let (space, own) = record.name.split_once('/').unwrap_or_default();
+    space
+        .rsplit('.')
+        .next()
+        .filter(|it| !it.is_empty() && ["mcp", "server", "mcp-server"].contains(&own))
+        .unwrap_or(own)
+}
+
+pub fn title_of(record: &Record) -> String {
+    visible(record.title.as_deref().unwrap_or(short_name(record)))
+}
+
+pub fn chips(site: &Site, record: &Record) -> Markup {
+    let checks = &record.record_checks;
+    let unread = checks.checks.iter().filter(|it| it.outcome == Outcome::NotChecked).count();
+    html! { ul.chips {
+        li class={ "status " (record.status.as_str()) } { (record.status.label()) }
+        li { strong { (checks.met) " of " (checks.of) } " record checks" @if unread > 0 { ", " (unread) " not checked" } }
+        @if record.authority == "first_party" { li { "first party" } }
+        @if record.domain_verified { li { "domain verified" } }
+        @if record.spec_status == "current" { li { "current spec" } }
+        @if record.deprecated { li.warn { "deprecated" } }
+        @if !record.advisories.is_empty() { li.warn { @if record.advisories.iter().any(|it| it.is_malware) { "listed as malware" } @else { "advisory" } } }
+        @if site.is_own(&record.name) { li.label { "run by this site's operator" } }
+    } }
+}
+
+pub fn card(site: &Site, record: &Record, label: Option<&str>) -> Markup {
+    html! { li.card.placed[label.is_some()] {
+        @if let Some(label) = label { span.label { (label) } }
+        a.title href={ "/servers/" (record.name) } { (title_of(record)) }
+        span.name { (record.name) }
+        p { (visible(&record.description)) }
+        (chips(site, record))
+    } }
+}

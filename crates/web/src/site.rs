@@ -1,0 +1,95 @@
+//! The operator's options, and what all requests share.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::http::StatusCode;
+use ipnet::IpNet;
+use mcpassay_catalog::{Catalog, Details, Figures};
+use mcpassay_checks::catalog::placements::Placement;
+use mcpassay_collect::gateway::NetworkOptions;
+use mcpassay_collect::mcp_registry::is_valid_name;
+use tokio::sync::Mutex;
+use url::Url;
+use wildmatch::WildMatch;
+
+use crate::guard::Limit;
+use crate::metrics::Metrics;
+use crate::playground::Playground;
+use crate::problem::{Problem, Result};
+use crate::standings::Standings;
+
+pub struct Options {
+    pub name: String,
+    /// Where visitors reach the site, if that is through a proxy.
+    pub public_url: Option<Url>,
+    /// Further names by which it may be asked for.
+    pub hosts: Vec<String>,
+    pub trusted_proxies: Vec<IpNet>,
+    /// An e-mail address or a URL.
+    pub contact: Option<String>,
+    /// For one client. Zero is no limit.
+    pub requests_per_minute: u32,
+    pub actions_per_minute: u32,
+    pub show_findings: bool,
+    /// The terms of its connections, unless it is off.
+    pub playground: Option<NetworkOptions>,
+    pub own_servers: Vec<WildMatch>,
+    pub placements: Vec<Placement>,
+    /// If given, all that the registry-compatible API serves.
+    pub approved: Option<Vec<crate::Approval>>,
+    /// This process also runs the jobs.
+    pub has_jobs: bool,
+    /// Takes each line of the log.
+    pub log: fn(&serde_json::Value),
+}
+
+pub struct Site {
+    pub(crate) catalog: Catalog,
+    pub(crate) options: Options,
+    pub(crate) requests: Limit,
+    /// For what makes us contact others.
+    pub(crate) actions: Limit,
+    pub(crate) metrics: Metrics,
+    pub(crate) playground: Playground,
+    figures: Mutex<Option<(Instant, Arc<Figures>)>>,
+    pub(crate) standings: Mutex<HashMap<String, Arc<Standings>>>,
+}
+
+impl Site {
+    pub fn new(catalog: Catalog, options: Options) -> Arc<Self> {
+        Arc::new(Self {
+            catalog,
+            requests: Limit::per_minute(options.requests_per_minute),
+            actions: Limit::per_minute(options.actions_per_minute),
+            options,
+            metrics: Metrics::default(),
+            playground: Playground::default(),
+            figures: Mutex::default(),
+            standings: Mutex::default(),
+        })
+    }
+
+    /// Counting reads every listing, so a count stands for a hundred times as long as it took.
+    pub(crate) async fn figures(&self) -> Result<Arc<Figures>> {
+        let mut kept = self.figures.lock().await;
+        if let Some((_, figures)) = kept.as_ref().filter(|(until, _)| Instant::now() < *until) {
+            return Ok(figures.clone());
+        }
+        let started = Instant::now();
+        let figures = Arc::new(self.catalog.figures().await?);
+        *kept = Some((started + (started.elapsed() * 100).min(Duration::from_secs(60)), figures.clone()));
+        Ok(figures)
+    }
+
+    pub(crate) async fn details(&self, name: &str) -> Result<Details> {
+        let details =
+            if is_valid_name(name) { self.catalog.details(name, self.options.show_findings).await? } else { None };
+        details.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "Server not found"))
+    }
+
+    pub(crate) fn is_own(&self, name: &str) -> bool {
+        self.options.own_servers.iter().any(|pattern| pattern.matches(name))
+    }
+}
