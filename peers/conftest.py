@@ -3,6 +3,7 @@
 import http.server
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 
 BINARY = Path(os.environ.get("MCPASSAY", "target/debug/mcpassay")).resolve()
 NOWHERE = "http://127.0.0.1:9"
+OFFICIAL = "io.modelcontextprotocol.registry/official"
 SERVICES = ["REGISTRY", "OSV", "GITHUB", "DOWNLOADS"]
 
 
@@ -111,3 +113,48 @@ def serve(answer):
     server = Server(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{server.server_port}"
+
+
+def conform(home, *arguments):
+    """Runs a scenario of the conformance suite, which must pass."""
+    path = f"{Path(need('conformance')).parents[2] / 'node22/bin'}:{os.environ['PATH']}"
+    env = home.env | {"PATH": path, "NO_PROXY": "localhost,127.0.0.1"}
+    done = subprocess.run(
+        [need("conformance"), *arguments], cwd=home.folder, env=env, capture_output=True, text=True, timeout=120
+    )
+    output = done.stdout + done.stderr
+    assert done.returncode == 0 and re.search(r"Passed: [1-9]", output), output
+
+
+@pytest.fixture
+def site(home):
+    """The address of a site without jobs, over the home's catalog."""
+    settings = home.folder / ".config/mcpassay/mcpassay.toml"
+    settings.parent.mkdir(parents=True)
+    settings.write_text("[site]\nrequests_per_minute=0\nactions_per_minute=0\nplayground_allow_private=['127.0.0.1']")
+    command = [BINARY, "serve", "--no-jobs", "--quiet", "--listen", "127.0.0.1:0", "--allow-private", "127.0.0.1"]
+    env = home.env | {"NO_PROXY": "localhost,127.0.0.1"}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as child:
+        yield child.stdout.readline().split()[-1]
+        child.terminate()
+
+
+@pytest.fixture
+def sdk_server(start):
+    """The address of a server on the Python SDK."""
+    port, python = free_port(), Path(need("mcp")).with_name("python")
+    start(port, python, Path(__file__).with_name("sdk_server.py"), str(port), "streamable-http")
+    return f"http://127.0.0.1:{port}/mcp"
+
+
+@pytest.fixture
+def probed(home, sdk_server):
+    """Fills the home's catalog with that server, and gives its name."""
+    remotes = [{"type": "streamable-http", "url": sdk_server}]
+    server = {"name": "com.acme/words", "version": "1.0.0", "description": "Knows words.", "remotes": remotes}
+    official = {"status": "active", "publishedAt": "2026-06-01T00:00:00Z"}
+    page = json.dumps({"servers": [{"server": server, "_meta": {OFFICIAL: official}}]}).encode()
+    home.env["MCPASSAY_REGISTRY_URL"] = serve(lambda *_: ("application/json", page))
+    for command in ["sync", "refresh", "rank"]:
+        home.json("catalog", command, "--json", "--allow-private", "127.0.0.1")
+    return server["name"]

@@ -13,4 +13,10 @@ def count_letters(word: str) -> int:
     return len(word)
 
 
+@server.tool(annotations={"readOnlyHint": True})
+def greet(name: str, loudly: bool = False) -> str:
+    """Greets someone."""
+    return f"HELLO, {name.upper()}" if loudly else f"Hello, {name}"
+
+
 server.run(transport=sys.argv[2], host="127.0.0.1", port=int(sys.argv[1]))

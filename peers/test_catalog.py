@@ -4,9 +4,7 @@ import gzip
 import json
 
 import pytest
-from conftest import samples
-
-OFFICIAL = "io.modelcontextprotocol.registry/official"
+from conftest import OFFICIAL, samples
 
 
 @pytest.mark.parametrize("name", ["snapshot", "names-2026-06", "all-versions-2025-12"])

@@ -1,14 +1,13 @@
 """The probe beside servers on the official SDKs, the conformance suite, and a server with TLS."""
 
 import http.server
-import os
 import ssl
 import subprocess
 import threading
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, free_port, need
+from conftest import BINARY, conform, free_port, need
 
 MODERN, LEGACY = "2026-07-28", "2025-11-25"
 
@@ -19,7 +18,7 @@ def test_a_python_sdk_server(home, start, transport, path):
     start(port, python, Path(__file__).with_name("sdk_server.py"), str(port), transport)
     report = home.json("probe", "--json", f"http://127.0.0.1:{port}/{path}")
     assert (report["status"], report["transport"], report["instructions"]) == ("working", transport, "Knows words.")
-    assert [tool["name"] for tool in report["tools"]] == ["count_letters"]
+    assert [tool["name"] for tool in report["tools"]] == ["count_letters", "greet"]
     assert transport == "sse" or report["revisions"] == [MODERN, LEGACY]
 
 
@@ -37,18 +36,7 @@ def test_a_typescript_sdk_server(home, start, mode, path):
 )
 def test_conformance(home, scenario):
     revision, flag = (LEGACY, "") if scenario == "initialize" else (MODERN, " --known-modern")
-    path = f"{Path(need('conformance')).parents[2] / 'node22/bin'}:{os.environ['PATH']}"
-    command = [need("conformance"), "client", "--command", f"{BINARY} probe{flag}", "--scenario", scenario]
-    command += ["--spec-version", revision]
-    done = subprocess.run(
-        command,
-        cwd=home.folder,
-        env=home.env | {"PATH": path, "NO_PROXY": "localhost,127.0.0.1"},
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert done.returncode == 0 and "OVERALL: PASSED" in done.stdout + done.stderr, done.stdout + done.stderr
+    conform(home, "client", "--command", f"{BINARY} probe{flag}", "--scenario", scenario, "--spec-version", revision)
 
 
 def test_a_redirect_from_tls_to_plain_http_is_not_followed(home):

@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Loads, searches and refreshes generated catalogs, beside a bare full-text index, and fails if a target is missed.
+"""Loads, refreshes, searches and serves generated catalogs, and fails if a target is missed.
+
+Its peers are a bare full-text index, and a plain file server.
 
 Usage: benchmark_catalog.py MCPASSAY [SERVERS…]. Run it in a network namespace that has only loopback.
 """
@@ -14,7 +16,10 @@ import sys
 import tempfile
 import threading
 import time
+import urllib.request
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -23,6 +28,8 @@ from benchmark import Cost, run_once
 from benchmark_online import ARCHIVE, SHASUM
 
 PORTS = {name: 8711 + at for at, name in enumerate(["npm", "osv", "github", "registry", "downloads", "mcp"])}
+SITE = "http://127.0.0.1:8080"
+ANSWERED: Counter[str] = Counter()
 # Each of these is in 3% of the descriptions, and the common word in 70%.
 EVERYDAY = "github weather database slack payment browser memory email calendar image docker stock".split()
 COMMON = "data"
@@ -52,6 +59,7 @@ def rows(servers: int) -> Iterator[dict[str, Any]]:
 
 def answer(service: str, path: str, body: Any) -> object:
     name = unquote(path[1:])
+    ANSWERED[service] += 1
     match service:
         case "npm" if name.endswith(".tgz"):
             return ARCHIVE
@@ -119,7 +127,7 @@ def p95(times: list[float]) -> float:
 def bare_index(home: Path) -> str:
     """Python's SQLite with FTS5, which stores no facts and orders by relevance alone."""
     started, database = time.perf_counter(), sqlite3.connect(home / "bare.db")
-    database.execute("CREATE VIRTUAL TABLE rows USING fts5(name, title, description)")
+    database.execute("CREATE VIRTUAL TABLE rows USING fts5(name UNINDEXED, title, description)")
     with database, (home / "rows.jsonl").open() as file:
         database.executemany(
             "INSERT INTO rows VALUES (:name, :title, :description)", (json.loads(line)["server"] for line in file)
@@ -135,14 +143,73 @@ def bare_index(home: Path) -> str:
     return f"load {loaded:.1f} s, everyday words {everyday:.1f} ms, the common word {common:.1f} ms"
 
 
+@contextmanager
+def listening(command: list[str], home: Path, **env: str) -> Iterator[int]:
+    """Runs a server on SITE, and gives its process id."""
+    env |= {"HOME": str(home), "PATH": "/usr/bin:/bin"}
+    with subprocess.Popen(command, cwd=home, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        try:
+            assert child.stdout and child.stdout.readline()
+            yield child.pid
+        finally:
+            child.terminate()
+
+
+def fetch(path: str) -> bytes:
+    with urllib.request.urlopen(SITE + path) as reply:
+        return bytes(reply.read())
+
+
+def search_ms(word: str) -> float:
+    started = time.perf_counter()
+    assert fetch(f"/api/v1/servers?q={word}").count(b"recordChecks") == 20
+    return (time.perf_counter() - started) * 1000
+
+
+def wrk(home: Path, path: str) -> tuple[float, float, int]:
+    """Pages a second, p99 in ms, and errors. `path` is Lua, in which `n` counts the requests."""
+    (home / "load.lua").write_text(f"""
+        n = 0
+        function request() n = n + 1; return wrk.format("GET", {path}, {{["Accept-Encoding"] = "gzip"}}) end
+        function done(all, latency)
+            local e = all.errors
+            print(all.requests / all.duration * 1e6, latency:percentile(99) / 1000, e.connect + e.read + e.status + e.timeout)
+        end""")
+    command = ["wrk", "-t1", "-c16", "-d20s", "-s", "load.lua", SITE]
+    rate, p99, errors = subprocess.run(command, cwd=home, check=True, capture_output=True).stdout.split()[-3:]
+    return float(rate), float(p99), int(errors)
+
+
+def serve(binary: str, home: Path, servers: int) -> dict[str, bool]:
+    settings = home / ".config/mcpassay/mcpassay.toml"
+    settings.parent.mkdir(parents=True)
+    settings.write_text("[site]\nrequests_per_minute = 0")
+    command = [*launcher(binary), "serve", "--allow-private", "127.0.0.0/8"]
+    with listening([*command, "--no-jobs"], home):
+        everyday, common = (p95([search_ms(word) for word in words]) for words in (EVERYDAY * 20, [COMMON] * 40))
+        (home / "page.html").write_bytes(fetch("/servers/io.github.u0/s2"))
+    with listening([sys.executable, "-um", "http.server", "-p", "HTTP/1.1", "-b", "127.0.0.1", "8080"], home):
+        print("one of its pages as a file, from Python's server: {:,.0f} a second, p99 {:.0f} ms".format(*wrk(home, '"/page.html"')))
+    # Four days later every job is due again.
+    later = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 4 * 86400))
+    with listening(command, home, MCPASSAY_CLOCK=later) as pid:
+        before, number = ANSWERED["mcp"], f"(n * 7919 % {servers})"
+        rate, p99, errors = wrk(home, f'"/servers/io.github.u" .. math.floor({number} / 3) .. "/s" .. {number}')
+        peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return {
+        f"everyday words {everyday:.1f} ms at p95 (under 20)": everyday < 20,
+        f"the common word {common:.1f} ms at p95 (under 100)": common < 100,
+        f"{rate:,.0f} server pages a second (at least 1,000), {errors} errors": rate >= 1000 and not errors,
+        f"{p99:.0f} ms at p99 (under 50)": p99 < 50,
+        f"{peak:.0f} MB for the site with its jobs (under 300)": peak < 300,
+        f"{ANSWERED['mcp'] - before:,} requests of probes meanwhile": ANSWERED["mcp"] > before,
+    }
+
+
 def measure(binary: str, home: Path, servers: int) -> dict[str, bool]:
     loaded = load(binary, home, servers)
     print(f"{servers:,} servers, bare index: {bare_index(home)}", flush=True)
     refreshed, ranked = catalog(binary, home, "refresh"), catalog(binary, home, "rank")
-    everyday, common = (
-        p95([catalog(binary, home, "search", "--json", word).wall_ms for word in words])
-        for words in (EVERYDAY * 10, [COMMON] * 40)
-    )
     command = [*launcher(binary), "catalog", "status", "--json"]
     status = json.loads(subprocess.run(command, env={"HOME": str(home)}, check=True, capture_output=True).stdout)
     is_whole = status["statuses"]["working"] == servers // 2 and not any(
@@ -152,11 +219,9 @@ def measure(binary: str, home: Path, servers: int) -> dict[str, bool]:
     print(f"ranking: {ranked.wall_ms / 1000:.1f} s, {ranked.peak_mb:.0f} MB; the database has {size:.0f} MB")
     return {
         f"load {loaded.wall_ms / 1000:.1f} s, {loaded.peak_mb:.0f} MB (under 30 s)": loaded.wall_ms < 30_000,
-        f"everyday words {everyday:.1f} ms at p95, as whole processes (under 20)": everyday < 20,
-        f"the common word {common:.1f} ms at p95 (under 100)": common < 100,
         f"refresh {refreshed.wall_ms / 1000:.0f} s, {refreshed.peak_mb:.0f} MB (under 500 MB)": refreshed.peak_mb < 500,
         "every job of that refresh was completed": is_whole,
-    }
+    } | serve(binary, home, servers)
 
 
 def main() -> int:

@@ -9,11 +9,14 @@ Usage: benchmark_review.py fetch RELEASES
 """
 
 import json
+import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmark import Cost, median, run_once
@@ -84,6 +87,23 @@ def write_bundle(folder: Path) -> None:
     (folder / "package.json").write_text(json.dumps({"name": "bundle", "version": "1.0.0", "bin": "index.js"}))
 
 
+def in_turns(peer: list[str], ours: list[str], home: Path) -> tuple[float, list[Cost]]:
+    """The peer's CPU ms, and our runs. A machine's speed drifts, so the peer is paused for one of ours every 4 s."""
+    env, runs = {"HOME": str(home), "PATH": "/usr/bin:/bin"}, []
+    child = subprocess.Popen(peer, cwd=home, env=env, start_new_session=True, stderr=subprocess.DEVNULL)
+    while True:
+        time.sleep(4)
+        has_ended, status, usage = os.wait4(child.pid, os.WNOHANG)
+        if has_ended:
+            assert status == 0, "the peer failed"
+            return (usage.ru_utime + usage.ru_stime) * 1000, runs
+        os.killpg(child.pid, signal.SIGSTOP)
+        try:
+            runs.append(run_once(ours, home, exits=(1,)))
+        finally:
+            os.killpg(child.pid, signal.SIGCONT)
+
+
 def run(releases: Path, binary: str, semgrep: str, rules: str) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
@@ -100,11 +120,10 @@ def run(releases: Path, binary: str, semgrep: str, rules: str) -> int:
         ours = [review(folder, 3) for folder in folders]
         (home / "list.txt").write_text("".join(f"{folder}\n" for folder in folders))
         listed = [binary, "review", "--offline", "--json", "-o", "all.jsonl", "--from", "list.txt"]
-        runs = [run_once(listed, home, exits=(1,)) for _ in range(2)]
-        quiet = ["--quiet", "--no-git-ignore", "--metrics=off", "--disable-version-check", "-j", "1"]
-        theirs = run_once([semgrep, "scan", "--config", rules, "--json", "-o", "theirs.json", *quiet, "releases"], home)
-        # Runs on both sides of the peer's, since the machine's speed drifts.
-        together = median(runs + [run_once(listed, home, exits=(1,)) for _ in range(3)])
+        quiet = ["--quiet", "--no-git-ignore", "--metrics=off", "--disable-version-check", "-j", "1", "--timeout=0"]
+        peer = [semgrep, "scan", "--config", rules, "--json", "-o", "theirs.json", *quiet, "releases"]
+        theirs, runs = in_turns(peer, listed, home)
+        together = Cost(*(statistics.mean(column) for column in zip(*runs, strict=True)))
         reviewed = sum("result" in json.loads(line) for line in (home / "all.jsonl").read_text().splitlines())
         scanned = len(json.loads((home / "theirs.json").read_text())["paths"]["scanned"])
         write_bundle(home / "bundle")
@@ -112,10 +131,10 @@ def run(releases: Path, binary: str, semgrep: str, rules: str) -> int:
         is_found = any(flow["kind"] == "flaw" for flow in json.loads((home / "ours.json").read_text())["flows"])
 
     cpu, walls = sum(cost.cpu_ms for cost in ours), [cost.wall_ms for cost in ours]
-    ratio, typical = theirs.cpu_ms / together.cpu_ms, statistics.median(walls)
+    ratio, typical = theirs / together.cpu_ms, statistics.median(walls)
     print(f"mcpassay: {reviewed} releases in one run, {together.cpu_ms / 1000:.2f} s CPU, {together.peak_mb:.0f} MB")
     print(f"mcpassay: one run for each, {cpu / 1000:.2f} s CPU, slowest {max(walls):.0f} ms")
-    print(f"Semgrep: {scanned} files in one run, {theirs.cpu_ms / 1000:.1f} s CPU, {theirs.peak_mb:.0f} MB")
+    print(f"Semgrep: {scanned} files in one run, {theirs / 1000:.1f} s CPU, in turns with {len(runs)} of ours")
     targets = {
         f"{ratio:.0f} times less CPU (at least 20)": ratio >= 20 and reviewed == len(folders),
         f"{typical:.0f} ms for the median release (under 200)": typical < 200,

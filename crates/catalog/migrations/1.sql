@@ -10,8 +10,8 @@ CREATE TABLE entries (name $text, registry $text, fetched_at $number, receipt $t
 -- The rows that later ones replaced, and those that were fetched because they are approved.
 CREATE TABLE versions (name $text, version $text, document $text, PRIMARY KEY (name, version));
 
--- The names that the registry has dropped, which no further registry brings back.
-CREATE TABLE deletions (name $text PRIMARY KEY);
+-- The names that the registry has dropped, which no further registry brings back. Each has its last row, if we had one.
+CREATE TABLE deletions (name $text PRIMARY KEY, at $number, document $text);
 
 CREATE TABLE servers (id $number PRIMARY KEY, name $text UNIQUE, facts $text);
 CREATE TABLE tools (id $number PRIMARY KEY, list $text);

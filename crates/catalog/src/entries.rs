@@ -18,7 +18,6 @@ use crate::{Catalog, Result, time};
 pub const PRIMARY: &str = "primary";
 pub const IMPORTED: &str = "imported";
 pub const MAX_ROW_BYTES: usize = 512 << 10;
-pub const KEEP_VERSION: &str = "ON CONFLICT (name, version) DO UPDATE SET document = excluded.document";
 const LAST_SERVER: &str = "last server";
 /// The most bad rows whose causes are told.
 const MOST_TOLD: usize = 10;
@@ -36,7 +35,9 @@ pub struct Stored {
 pub enum Incoming {
     Listed(String, Value),
     Deleted(String),
-    /// It is an older version, or its name is excluded.
+    /// A version that is not the latest, whatever its status.
+    Earlier(Value),
+    /// Its name is excluded.
     Skipped,
     /// With its name, if that can be read.
     Bad(Option<String>, String),
@@ -76,6 +77,12 @@ pub fn version_of(document: &Value) -> &str {
     document["server"]["version"].as_str().unwrap_or_default()
 }
 
+fn as_deleted(mut document: Value, at: Timestamp) -> String {
+    let official = &mut document["_meta"][OFFICIAL];
+    (official["status"], official["updatedAt"]) = ("deleted".into(), at.to_string().into());
+    document.to_string()
+}
+
 fn dated(document: &Value, key: &str) -> Option<Timestamp> {
     document["_meta"][OFFICIAL][key].as_str()?.parse().ok()
 }
@@ -102,7 +109,8 @@ impl Catalog {
         let official = &document["_meta"][OFFICIAL];
         let status = official["status"].as_str().unwrap_or("active").to_owned();
         let problem = match status.as_str() {
-            _ if official["isLatest"] == false || self.config.operator.excludes(&name) => return Incoming::Skipped,
+            _ if self.config.operator.excludes(&name) => return Incoming::Skipped,
+            _ if official["isLatest"] == false => return Incoming::Earlier(document),
             "deleted" => return Incoming::Deleted(name),
             _ if text.len() > MAX_ROW_BYTES => format!("is larger than the limit of {} KiB", MAX_ROW_BYTES >> 10),
             _ if version_of(&document).is_empty() || version_of(&document).contains('\0') => {
@@ -168,7 +176,7 @@ impl Catalog {
         let known = self.servers(session, &rows.keys().cloned().collect::<Vec<_>>(), true).await?;
         let mut known: HashMap<String, Server> = known.into_iter().map(|it| (it.row.entry.name.clone(), it)).collect();
         let (mut written, mut confirmed, mut dropped, mut gone) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let (mut revisions, mut jobs, mut replaced) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut revisions, mut jobs, mut replaced, mut farewells) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (name, document) in rows {
             let earlier = known.remove(&name);
             let mut entries = earlier.as_ref().map(|it| it.entries.clone()).unwrap_or_default();
@@ -181,7 +189,7 @@ impl Catalog {
                     continue;
                 }
                 (Some(new), Some(own)) if version_of(new) != version_of(own) => {
-                    replaced.push(fields![&name, version_of(own), own.to_string()]);
+                    replaced.push(own.clone());
                 }
                 _ => {}
             }
@@ -200,6 +208,8 @@ impl Catalog {
                 None => dropped.push(name.clone()),
             }
             let Some(row) = self.row_among(&entries) else {
+                let last = earlier.as_ref().and_then(|it| self.chosen(&it.entries)).filter(|_| registry == PRIMARY);
+                farewells.extend(last.map(|it| fields![&name, now, as_deleted(it.document.clone(), time(now))]));
                 gone.extend(earlier.map(|it| (it.id, name)));
                 continue;
             };
@@ -227,7 +237,7 @@ impl Catalog {
         let replace = "ON CONFLICT (name, registry) DO UPDATE \
             SET fetched_at = excluded.fetched_at, receipt = excluded.receipt, document = excluded.document";
         session.insert("entries", written, replace).await?;
-        session.insert("versions", replaced, KEEP_VERSION).await?;
+        session.keep_versions(&replaced).await?;
         let sql = "UPDATE entries SET fetched_at = ?, receipt = ? WHERE registry = ? AND name IN (…)";
         session
             .among(sql, fields![now, receipt, registry], list(confirmed.iter().filter(|_| registry != IMPORTED)))
@@ -235,6 +245,8 @@ impl Catalog {
         session
             .among("DELETE FROM entries WHERE registry = ? AND name IN (…)", fields![registry], list(dropped))
             .await?;
+        let renew = "ON CONFLICT (name) DO UPDATE SET at = excluded.at, document = excluded.document";
+        session.insert("deletions", farewells, renew).await?;
         tally.removed += gone.len();
         self.publish(session, revisions).await?;
         self.reschedule(session, jobs).await?;
@@ -253,7 +265,7 @@ impl Catalog {
             session
                 .insert(
                     "deletions",
-                    names(false).into_iter().map(|name| vec![name]).collect(),
+                    names(false).into_iter().map(|name| fields![name, 0, ""]).collect(),
                     "ON CONFLICT DO NOTHING",
                 )
                 .await?;

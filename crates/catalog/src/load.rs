@@ -5,11 +5,23 @@ use std::io::{BufRead, BufReader, Read};
 
 use flate2::bufread::MultiGzDecoder;
 use mcpassay_model::text::change_strings;
+use serde_json::Value;
 
 use crate::entries::{IMPORTED, Incoming, MAX_ROW_BYTES};
 use crate::{Catalog, Error, Result, Tally};
 
 const ROWS_AT_ONCE: usize = 1000;
+
+#[derive(Default)]
+struct Rows {
+    latest: BTreeMap<String, Option<Value>>,
+    earlier: Vec<Value>,
+}
+
+fn masked(mut document: Value) -> Value {
+    change_strings(&mut document, &|text| mcpassay_configs::without_secrets(text).into_owned());
+    document
+}
 
 /// The bytes of a file that may be gzipped.
 pub fn unzipped<'r>(file: impl Read + 'r) -> Result<Box<dyn BufRead + 'r>> {
@@ -27,7 +39,7 @@ impl Catalog {
         let decoder =
             encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(unzipped(file)?);
         let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, decoder), Vec::new());
-        let (mut tally, mut rows) = (Tally::default(), BTreeMap::new());
+        let (mut tally, mut rows) = (Tally::default(), Rows::default());
         for number in 1_u64.. {
             line.clear();
             let length = lines.by_ref().take(MAX_ROW_BYTES as u64 + 1).read_until(b'\n', &mut line);
@@ -47,9 +59,14 @@ impl Catalog {
                 }
                 (_, [] | [b'#', ..] | [b'/', b'/', ..]) => continue,
                 (_, text) => match self.read_incoming(text) {
-                    Incoming::Listed(name, mut document) => {
-                        change_strings(&mut document, &|text| mcpassay_configs::without_secrets(text).into_owned());
-                        (name, Some(document))
+                    Incoming::Listed(name, document) => (name, Some(masked(document))),
+                    Incoming::Earlier(document) => {
+                        tally.skipped += 1;
+                        rows.earlier.push(masked(document));
+                        if rows.earlier.len() == ROWS_AT_ONCE {
+                            self.load_rows(&mut rows, &mut tally).await?;
+                        }
+                        continue;
                     }
                     Incoming::Deleted(name) => (name, None),
                     Incoming::Skipped => {
@@ -63,18 +80,20 @@ impl Catalog {
                 },
             };
             // A second row of one name is weighed against the first as it is stored.
-            if rows.len() == ROWS_AT_ONCE || rows.contains_key(&name) {
+            if rows.latest.len() == ROWS_AT_ONCE || rows.latest.contains_key(&name) {
                 self.load_rows(&mut rows, &mut tally).await?;
             }
-            rows.insert(name, document);
+            rows.latest.insert(name, document);
         }
         self.load_rows(&mut rows, &mut tally).await?;
         Ok(tally)
     }
 
-    async fn load_rows(&self, rows: &mut BTreeMap<String, Option<serde_json::Value>>, tally: &mut Tally) -> Result<()> {
+    async fn load_rows(&self, rows: &mut Rows, tally: &mut Tally) -> Result<()> {
         let mut session = self.database.write().await?;
-        self.apply(&mut session, (IMPORTED, ""), std::mem::take(rows), tally).await?;
+        let Rows { latest, earlier } = std::mem::take(rows);
+        self.apply(&mut session, (IMPORTED, ""), latest, tally).await?;
+        session.keep_versions(&earlier).await?;
         session.commit().await
     }
 }

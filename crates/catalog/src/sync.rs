@@ -79,7 +79,7 @@ impl Catalog {
                 match self.read_incoming(row.get().as_bytes()) {
                     Incoming::Listed(name, document) => _ = rows.insert(name, Some(document)),
                     Incoming::Deleted(name) => _ = deleted.insert(name),
-                    Incoming::Skipped => tally.skipped += 1,
+                    Incoming::Earlier(_) | Incoming::Skipped => tally.skipped += 1,
                     Incoming::Bad(name, why) => {
                         listed.extend(name);
                         tally.note_bad(why);

@@ -21,7 +21,7 @@ const TABLES: [(&str, &str, &str); 11] = [
     ("notes", "name, value", "tt"),
     ("entries", "name, registry, fetched_at, receipt, document", "ttntt"),
     ("versions", "name, version, document", "ttt"),
-    ("deletions", "name", "t"),
+    ("deletions", "name, at, document", "tnt"),
     ("servers", "id, name, facts", "ntt"),
     ("tools", "id, list", "nt"),
     ("changes", "id, at, change", "nnt"),

@@ -1,5 +1,6 @@
 //! The rows as a registry serves them, with the earlier versions that were seen.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,18 +9,30 @@ use mcpassay_collect::Collector;
 use mcpassay_collect::mcp_registry::OFFICIAL;
 use serde_json::Value;
 
-use crate::database::{fields, list};
-use crate::entries::{KEEP_VERSION, version_of};
+use crate::database::{Session, fields, list};
+use crate::entries::version_of;
 use crate::{Catalog, Result};
 
-/// A server's rows, the newest first.
+/// A server's rows, the newest first and deleted ones among them.
 pub struct Versions {
-    pub record: Record,
+    pub name: String,
+    /// Absent if it is not listed.
+    pub record: Option<Record>,
     pub rows: Vec<Value>,
 }
 
+impl Session {
+    pub async fn keep_versions(&mut self, rows: &[Value]) -> Result<()> {
+        let keyed = rows.iter().filter_map(|row| Some(((row["server"]["name"].as_str()?, version_of(row)), row)));
+        let keyed: BTreeMap<_, _> =
+            keyed.filter(|((_, version), _)| !version.is_empty() && !version.contains('\0')).collect();
+        let rows = keyed.into_iter().map(|((name, version), row)| fields![name, version, row.to_string()]).collect();
+        self.insert("versions", rows, "ON CONFLICT (name, version) DO UPDATE SET document = excluded.document").await
+    }
+}
+
 impl Catalog {
-    /// The next names in the registry's order that hold a text, and whose rows changed after a time.
+    /// The next names, of listed or deleted servers, in the registry's order that hold a text, and whose rows changed after a time.
     pub async fn names_from(
         &self,
         first: &str,
@@ -29,30 +42,41 @@ impl Catalog {
     ) -> Result<Vec<String>> {
         let mut session = self.database.read().await?;
         let position = if session.is_postgres { "strpos" } else { "instr" };
-        let sql = format!(
-            "SELECT name FROM servers CROSS JOIN listings WHERE listings.id = servers.id \
-            AND name >= ? AND {position}(lower(name), ?) > 0 AND updated_at >= ? ORDER BY name LIMIT ?"
-        );
-        let values = fields![first, holding.to_lowercase(), since.map_or(i64::MIN, |at| at.as_second()), limit as i64];
-        session.rows(&sql, values).await?.iter().map(|row| row.text(0)).collect()
+        let (holding, since) = (holding.to_lowercase(), since.map_or(i64::MIN, |at| at.as_second()));
+        let mut names = std::collections::BTreeSet::new();
+        for rows in [
+            "servers CROSS JOIN listings WHERE listings.id = servers.id AND updated_at",
+            "deletions WHERE document <> '' AND at",
+        ] {
+            let sql = format!(
+                "SELECT name FROM {rows} >= ? AND name >= ? AND {position}(lower(name), ?) > 0 ORDER BY name LIMIT ?"
+            );
+            for row in session.rows(&sql, fields![since, first, &holding, limit as i64]).await? {
+                names.insert(row.text(0)?);
+            }
+        }
+        Ok(names.into_iter().take(limit).collect())
     }
 
-    /// Of those of these servers that are listed, in the order of their names.
     pub async fn versions(&self, names: &[String]) -> Result<Vec<Versions>> {
-        let mut session = self.database.snapshot().await?;
-        let earlier = session.among("SELECT document FROM versions WHERE name IN (…)", Vec::new(), list(names)).await?;
-        let mut earlier = earlier.iter().map(|row| row.json(0)).collect::<Result<Vec<Value>>>()?;
-        earlier.sort_by_cached_key(|row| std::cmp::Reverse(crate::entries::age(row)));
-        let mut all = Vec::new();
-        for server in self.servers(&mut session, names, false).await? {
-            let (entry, latest) = (&server.row.entry, self.chosen(&server.entries).map(|it| it.document.clone()));
-            let own =
-                earlier.extract_if(.., |row| row["server"]["name"] == entry.name && version_of(row) != entry.version);
-            let rows = latest.into_iter().chain(own).filter(|row| row["_meta"][OFFICIAL]["status"] != "deleted");
-            all.push(Versions { rows: rows.collect(), record: self.record(&server) });
+        let (mut session, mut others) = (self.database.snapshot().await?, Vec::<Value>::new());
+        for table in ["deletions", "versions"] {
+            let sql = format!("SELECT document FROM {table} WHERE document <> '' AND name IN (…)");
+            for row in session.among(&sql, Vec::new(), list(names)).await? {
+                others.push(row.json(0)?);
+            }
         }
-        all.sort_by(|a, b| a.record.name.cmp(&b.record.name));
-        Ok(all)
+        others.sort_by_cached_key(|row| std::cmp::Reverse(crate::entries::age(row)));
+        let servers = self.servers(&mut session, names, false).await?;
+        let of = |name: &String| {
+            let (server, mut seen) =
+                (servers.iter().find(|it| it.row.entry.name == *name), std::collections::HashSet::new());
+            let latest = server.and_then(|it| self.chosen(&it.entries)).map(|it| it.document.clone());
+            let rows = latest.into_iter().chain(others.extract_if(.., |row| row["server"]["name"] == *name));
+            let rows = rows.filter(|row| seen.insert(version_of(row).to_owned())).collect();
+            Versions { name: name.clone(), record: server.map(|it| self.record(it)), rows }
+        };
+        Ok(names.iter().map(of).collect())
     }
 
     /// Reads an earlier version's row from the registry, which also shows whether it has been deleted since.
@@ -60,7 +84,8 @@ impl Catalog {
         let gateway = self.gateway(false, Duration::from_secs(300))?;
         let lookup = Collector::new(&gateway, &self.config.services).row_of(name, version).await;
         let Some(row) = lookup.found().filter(|row| row["_meta"][OFFICIAL].is_object()) else { return Ok(()) };
-        let sql = format!("INSERT INTO versions VALUES (?, ?, ?) {KEEP_VERSION}");
-        self.database.change(&sql, fields![name, version, row.to_string()]).await.map(drop)
+        let mut session = self.database.write().await?;
+        session.keep_versions(std::slice::from_ref(row)).await?;
+        session.commit().await
     }
 }

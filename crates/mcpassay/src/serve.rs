@@ -32,10 +32,9 @@ fn log_jobs(line: &str) {
 
 pub fn run(arguments: &ServeArguments) -> Result<Exit> {
     let machine = Machine::current().context("cannot find the current folder")?;
-    let has_jobs = !(arguments.no_jobs || arguments.offline);
     let settings = Settings::of_network(&machine, &arguments.options.network)?;
-    let mut options = settings.site_options(&machine, has_jobs, if arguments.quiet { log_trouble } else { log })?;
-    options.playground.take_if(|_| arguments.offline);
+    let options = settings.site_options(&machine, arguments, if arguments.quiet { log_trouble } else { log })?;
+    let has_jobs = options.has_jobs;
 
     let listener = std::net::TcpListener::bind(&arguments.listen)
         .with_context(|| format!("cannot listen on {}", arguments.listen))?;

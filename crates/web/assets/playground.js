@@ -36,10 +36,16 @@ const block = (value) =>
 /** @param {Json} wish @returns {Promise<Json>} */
 async function send(wish) {
   const rows = [...document.querySelectorAll(".header")].map((row) => [...row.querySelectorAll("input")]);
-  const typed = rows.filter(([, value]) => value.value).map(([name, value]) => [name.value.trim() || "Authorization", value.value.trim()]);
+  const typed = rows
+    .filter(([, value]) => value.value)
+    .map(([name, value]) => [name.value.trim() || "Authorization", value.value.trim()]);
   const body = JSON.stringify({ ...wish, headers: Object.fromEntries(typed) });
   try {
-    const reply = await fetch("/playground/request", { method: "POST", headers: { "content-type": "application/json" }, body });
+    const reply = await fetch("/playground/request", {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body,
+    });
     const answer = await reply.json();
     return reply.ok ? answer : { outcome: "failed", reason: answer.detail };
   } catch {
@@ -49,7 +55,9 @@ async function send(wish) {
 
 /** Follows a local reference, and drops the null of an optional value. @param {any} schema @param {Json} root @returns {Json} */
 function resolved(schema, root) {
-  const choices = Array.isArray(schema?.anyOf) ? schema.anyOf.filter((/** @type {any} */ it) => it?.type !== "null") : [];
+  const choices = Array.isArray(schema?.anyOf)
+    ? schema.anyOf.filter((/** @type {any} */ it) => it?.type !== "null")
+    : [];
   const own = { ...(choices.length === 1 ? choices[0] : {}), ...schema };
   const steps = String(own.$ref).startsWith("#/") ? String(own.$ref).split("/").slice(1) : [];
   const whole = { ...(steps.length ? steps.reduce((inner, step) => inner?.[step], root) : {}), ...own };
@@ -61,7 +69,12 @@ function resolved(schema, root) {
 function input(schema) {
   const options = Array.isArray(schema.enum) ? schema.enum : schema.type === "boolean" && [true, false];
   if (options) {
-    const node = make("select", {}, make("option", { value: "" }), ...options.map((it, at) => make("option", { value: at }, String(it))));
+    const node = make(
+      "select",
+      {},
+      make("option", { value: "" }),
+      ...options.map((it, at) => make("option", { value: at }, String(it))),
+    );
     node.selectedIndex = options.indexOf(schema.default) + 1;
     return { node, read: () => options[node.selectedIndex - 1] };
   }
@@ -74,7 +87,10 @@ function input(schema) {
     const node = make("textarea", { rows: 1, placeholder });
     return { node, read: () => node.value || undefined };
   }
-  const node = make("textarea", { rows: 3, placeholder: placeholder || (schema.type === "array" ? 'JSON, such as ["a", "b"]' : "JSON") });
+  const node = make("textarea", {
+    rows: 3,
+    placeholder: placeholder || (schema.type === "array" ? 'JSON, such as ["a", "b"]' : "JSON"),
+  });
   const read = () => (node.value.trim() ? JSON.parse(node.value) : undefined);
   node.addEventListener("input", () => {
     try {
@@ -100,7 +116,11 @@ function fields(written, root, depth = 0, isNeeded = true) {
     const { node, read } = input(own);
     Object.assign(node, { id: `field-${++lastId}`, required });
     const label = make("label", { htmlFor: node.id }, name, required ? "" : " (optional)");
-    return { name, read, node: make("div", { className: "argument" }, label, node, make("small", {}, own.description ?? "")) };
+    return {
+      name,
+      read,
+      node: make("div", { className: "argument" }, label, node, make("small", {}, own.description ?? "")),
+    };
   });
   const read = () => {
     const given = members.map((it) => [it.name, it.read()]).filter(([, value]) => value !== undefined);
@@ -126,9 +146,12 @@ function form(action, children, submit) {
 function isConfirmed(call) {
   const dialog = /** @type {HTMLDialogElement} */ (part("confirm"));
   part("confirm-arguments").textContent = visible(JSON.stringify(call.arguments, null, 2));
+  part("confirm-tool").textContent = visible(`${call.tool} at ${call.url}`);
   dialog.returnValue = "no";
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }),
+  );
 }
 
 /** @param {any} item */
@@ -137,7 +160,8 @@ function content(item) {
   if (item?.type === "image" && /^image\/(png|jpeg|gif|webp)$/.test(item.mimeType)) {
     return make("img", { src: source, alt: "An image that the tool returned" });
   }
-  if (item?.type === "audio" && /^audio\/[\w.+-]+$/.test(item.mimeType)) return make("audio", { src: source, controls: true });
+  if (item?.type === "audio" && /^audio\/[\w.+-]+$/.test(item.mimeType))
+    return make("audio", { src: source, controls: true });
   return block(item?.type === "text" ? String(item.text) : item);
 }
 
@@ -147,31 +171,51 @@ function questions(call, answer) {
     const schema = request?.params?.requestedSchema ?? {};
     return { key, message: request?.params?.message ?? "", ...fields(schema, schema) };
   });
-  return form("Answer", asked.flatMap((it) => [make("p", {}, it.message), it.node]), () => {
-    const input_responses = Object.fromEntries(asked.map((it) => [it.key, { action: "accept", content: it.read() }]));
-    return callTool({ ...call, input_responses, request_state: answer.result.requestState, confirmation: answer.confirmation });
-  });
+  return form(
+    "Answer",
+    asked.flatMap((it) => [make("p", {}, it.message), it.node]),
+    () => {
+      const input_responses = Object.fromEntries(asked.map((it) => [it.key, { action: "accept", content: it.read() }]));
+      return callTool({
+        ...call,
+        input_responses,
+        request_state: answer.result.requestState,
+        confirmation: answer.confirmation,
+      });
+    },
+  );
 }
 
 /** @param {Json} call @returns {Promise<void>} */
 async function callTool(call) {
-  const show = (/** @type {string} */ heading, /** @type {Node[]} */ ...nodes) => part("answer").replaceChildren(make("h3", {}, heading), ...nodes);
+  const show = (/** @type {string} */ heading, /** @type {Node[]} */ ...nodes) =>
+    part("answer").replaceChildren(make("h3", {}, heading), ...nodes);
   show("Calling…");
   const answer = await send(call);
   switch (answer.outcome) {
     case "confirm":
-      return (await isConfirmed(call)) ? callTool({ ...call, confirmation: answer.confirmation }) : show("It was not called");
+      return (await isConfirmed(call))
+        ? callTool({ ...call, confirmation: answer.confirmation })
+        : show("It was not called");
     case "input_required":
       return show("The server asks", questions(call, answer));
     case "refused":
       return show("The server refused the call", block(answer.error));
     case "called": {
       const { isError, content: items, structuredContent } = answer.result;
-      const structured = structuredContent === undefined ? [] : [make("p", { className: "quiet" }, "As data"), block(structuredContent)];
-      return show(isError ? "The tool reports an error" : "Result", ...[items ?? []].flat().map(content), ...structured);
+      const structured =
+        structuredContent === undefined ? [] : [make("p", { className: "quiet" }, "As data"), block(structuredContent)];
+      return show(
+        isError ? "The tool reports an error" : "Result",
+        ...[items ?? []].flat().map(content),
+        ...structured,
+      );
     }
     default:
-      return show("No result", make("p", { className: "notice" }, `${answer.reason}. The call was not repeated, and may have run.`));
+      return show(
+        "No result",
+        make("p", { className: "notice" }, `${answer.reason}. The call was not repeated, and may have run.`),
+      );
   }
 }
 
@@ -179,12 +223,17 @@ async function callTool(call) {
 function choose(tool, button) {
   for (const other of part("tools").children) other.ariaCurrent = String(other === button);
   const { node, read } = fields(tool.inputSchema, tool.inputSchema);
-  const promise = tool.annotations?.readOnlyHint === true ? "Its server marks it as read-only." : "It is not marked as read-only, so you will be asked to confirm.";
+  const promise =
+    tool.annotations?.readOnlyHint === true
+      ? "Its server marks it as read-only."
+      : "It is not marked as read-only, so you will be asked to confirm.";
   part("answer").replaceChildren();
   part("tool").replaceChildren(
     make("h2", {}, tool.title ?? tool.annotations?.title ?? tool.name),
     make("p", { className: "lines" }, tool.description ?? ""),
-    form("Call", [node, make("p", { className: "quiet" }, promise)], () => callTool({ ...connection, tool: tool.name, arguments: read() })),
+    form("Call", [node, make("p", { className: "quiet" }, promise)], () =>
+      callTool({ ...connection, tool: tool.name, arguments: read() }),
+    ),
   );
 }
 
@@ -204,7 +253,9 @@ part("connect").addEventListener("submit", async (event) => {
   }
   connection = { url, revision: answer.revision };
   const count = `${answer.tools.length} tool${answer.tools.length === 1 ? "" : "s"}`;
-  part("state").textContent = visible([`Connected in revision ${answer.revision}, with ${count}`, ...answer.gaps].join("; ") + ".");
+  part("state").textContent = visible(
+    `${[`Connected in revision ${answer.revision}, with ${count}`, ...answer.gaps].join("; ")}.`,
+  );
   const buttons = answer.tools.map((/** @type {Json} */ tool) => {
     const button = make("button", { className: "quiet" }, tool.name);
     button.addEventListener("click", () => choose(tool, button));

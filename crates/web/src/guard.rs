@@ -60,14 +60,17 @@ impl Limit {
         if self.turns.fetch_add(1, Ordering::Relaxed).is_multiple_of(4096) {
             limiter.retain_recent();
         }
-        // One subscriber has a whole /64.
-        let key = match address {
-            IpAddr::V6(address) => IpAddr::V6((address.to_bits() >> 64 << 64).into()),
-            IpAddr::V4(_) => address,
-        };
         limiter
-            .check_key(&key)
+            .check_key(&subscriber(address))
             .map_err(|_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "That is too many requests. Wait a minute."))
+    }
+}
+
+/// One subscriber has a whole /64.
+pub fn subscriber(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V6(address) => IpAddr::V6((address.to_bits() >> 64 << 64).into()),
+        IpAddr::V4(_) => address,
     }
 }
 
@@ -82,8 +85,8 @@ fn client(site: &Site, request: &Request) -> IpAddr {
     let earlier = lists
         .flat_map(|list| list.to_str().unwrap_or_default().rsplit(','))
         .map_while(|it| it.trim().parse::<IpAddr>().ok());
-    let is_proxy = |address: &IpAddr| site.options.trusted_proxies.iter().any(|range| range.contains(address));
-    std::iter::once(peer).chain(earlier.map(|it| it.to_canonical())).find(|it| !is_proxy(it)).unwrap_or(peer)
+
+    std::iter::once(peer).chain(earlier.map(|it| it.to_canonical())).find(|it| !site.is_proxy(*it)).unwrap_or(peer)
 }
 
 fn admit(site: &Site, request: &Request) -> Result<Caller> {

@@ -47,7 +47,7 @@ fn family(name: &str, kind: &str, help: &str, samples: impl Iterator<Item = Stri
 
 pub async fn show(State(site): State<Arc<Site>>) -> Result<impl IntoResponse> {
     let (overview, counts) =
-        (site.catalog.overview().await?, site.metrics.0.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        (site.overview().await?, site.metrics.0.lock().unwrap_or_else(PoisonError::into_inner).clone());
     let requests = counts
         .requests
         .iter()

@@ -38,13 +38,15 @@ const OUR_PREFIXES: [&str; 6] = ["content-", "mcp-", "proxy-", "x-forwarded-", "
 
 pub struct Playground {
     room: Arc<Semaphore>,
+    /// Ties a confirmation to the typed headers without keeping them.
+    key: RandomState,
     /// By token: the hash of the call, and when it was asked about.
     unconfirmed: Mutex<HashMap<String, (String, Instant)>>,
 }
 
 impl Default for Playground {
     fn default() -> Self {
-        Self { room: Arc::new(Semaphore::new(AT_ONCE)), unconfirmed: Mutex::default() }
+        Self { room: Arc::new(Semaphore::new(AT_ONCE)), key: RandomState::new(), unconfirmed: Mutex::default() }
     }
 }
 
@@ -155,6 +157,7 @@ async fn converse(site: &Site, network: NetworkOptions, url: Url, wish: Wish) ->
         timeout: LONGEST_CONVERSATION,
         is_known_modern: wish.revision.as_deref() == Some(REVISIONS[0]),
         keeps_receipt: false,
+        stays_home: true,
         ..gateway.terms(url, &site.catalog.config().services)
     };
     let mut session = match Session::open(&gateway, &dial).await {
@@ -176,7 +179,9 @@ async fn converse(site: &Site, network: NetworkOptions, url: Url, wish: Wish) ->
 }
 
 async fn call(playground: &Playground, session: &mut Session<'_>, tool: &Tool, wish: Wish) -> Value {
-    let call = mcpassay_model::sha256(json!([wish.url, tool.hash, wish.arguments]).to_string().as_bytes());
+    let call = mcpassay_model::sha256(
+        json!([wish.url, tool.hash, wish.arguments, playground.key.hash_one(&wish.headers)]).to_string().as_bytes(),
+    );
     let is_read_only = tool.definition["annotations"]["readOnlyHint"] == true;
     if !is_read_only && !playground.redeem(wish.confirmation.as_deref(), &call) {
         return json!({"outcome": "confirm", "confirmation": playground.token_for(&call)});

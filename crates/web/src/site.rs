@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use ipnet::IpNet;
-use mcpassay_catalog::{Catalog, Details, Figures};
+use mcpassay_catalog::{Catalog, Details, Figures, Overview};
 use mcpassay_checks::catalog::placements::Placement;
 use mcpassay_collect::gateway::NetworkOptions;
 use mcpassay_collect::mcp_registry::is_valid_name;
@@ -41,6 +41,7 @@ pub struct Options {
     pub approved: Option<Vec<crate::Approval>>,
     /// This process also runs the jobs.
     pub has_jobs: bool,
+    pub is_offline: bool,
     /// Takes each line of the log.
     pub log: fn(&serde_json::Value),
 }
@@ -52,41 +53,60 @@ pub struct Site {
     /// For what makes us contact others.
     pub(crate) actions: Limit,
     pub(crate) metrics: Metrics,
+    pub(crate) registries: mcpassay_model::UserRegistries,
     pub(crate) playground: Playground,
-    figures: Mutex<Option<(Instant, Arc<Figures>)>>,
+    figures: Costly<Figures>,
+    overview: Costly<Overview>,
     pub(crate) standings: Mutex<HashMap<String, Arc<Standings>>>,
+}
+
+/// A count that reads whole tables. It stands for a hundred times as long as it took, up to a minute.
+struct Costly<T>(Mutex<Option<(Instant, Arc<T>)>>);
+
+impl<T> Costly<T> {
+    async fn get(&self, count: impl Future<Output = mcpassay_catalog::Result<T>>) -> Result<Arc<T>> {
+        let mut kept = self.0.lock().await;
+        if let Some((_, value)) = kept.as_ref().filter(|(until, _)| Instant::now() < *until) {
+            return Ok(value.clone());
+        }
+        let (started, value) = (Instant::now(), Arc::new(count.await?));
+        *kept = Some((started + (started.elapsed() * 100).min(Duration::from_secs(60)), value.clone()));
+        Ok(value)
+    }
 }
 
 impl Site {
     pub fn new(catalog: Catalog, options: Options) -> Arc<Self> {
         Arc::new(Self {
+            registries: mcpassay_collect::registries::of_user(&catalog.config().services),
             catalog,
             requests: Limit::per_minute(options.requests_per_minute),
             actions: Limit::per_minute(options.actions_per_minute),
             options,
             metrics: Metrics::default(),
             playground: Playground::default(),
-            figures: Mutex::default(),
+            figures: Costly(Mutex::default()),
+            overview: Costly(Mutex::default()),
             standings: Mutex::default(),
         })
     }
 
-    /// Counting reads every listing, so a count stands for a hundred times as long as it took.
     pub(crate) async fn figures(&self) -> Result<Arc<Figures>> {
-        let mut kept = self.figures.lock().await;
-        if let Some((_, figures)) = kept.as_ref().filter(|(until, _)| Instant::now() < *until) {
-            return Ok(figures.clone());
-        }
-        let started = Instant::now();
-        let figures = Arc::new(self.catalog.figures().await?);
-        *kept = Some((started + (started.elapsed() * 100).min(Duration::from_secs(60)), figures.clone()));
-        Ok(figures)
+        self.figures.get(self.catalog.figures()).await
+    }
+
+    pub(crate) async fn overview(&self) -> Result<Arc<Overview>> {
+        self.overview.get(self.catalog.overview()).await
     }
 
     pub(crate) async fn details(&self, name: &str) -> Result<Details> {
         let details =
             if is_valid_name(name) { self.catalog.details(name, self.options.show_findings).await? } else { None };
         details.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "Server not found"))
+    }
+
+    pub(crate) fn is_proxy(&self, address: std::net::IpAddr) -> bool {
+        self.options.trusted_proxies.iter().any(|range| range.contains(&address))
     }
 
     pub(crate) fn is_own(&self, name: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The part of a week's snapshot that pages show.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::BufReader;
 use std::sync::Arc;
 
@@ -21,6 +21,36 @@ pub struct Standings {
     pub void: BTreeMap<Signal, String>,
     pub notes: Vec<String>,
     pub ranks: Vec<Rank>,
+    /// Only the ranked ones, once it is read.
+    servers: Vec<Candidate>,
+    packages: Vec<Downloaded>,
+}
+
+#[derive(Deserialize)]
+struct Candidate {
+    name: Box<str>,
+    packages: Box<[usize]>,
+}
+
+#[derive(Deserialize)]
+struct Downloaded {
+    downloads: Option<u64>,
+}
+
+impl Standings {
+    fn read(packed: &[u8]) -> Result<Self> {
+        let mut all: Self = serde_json::from_reader(BufReader::new(flate2::read::GzDecoder::new(packed)))?;
+        let ranked: HashSet<_> = all.ranks.iter().map(|it| it.name.as_str()).collect();
+        all.servers.retain(|it| ranked.contains(&*it.name));
+        all.servers.shrink_to_fit();
+        Ok(all)
+    }
+
+    /// Last month's, of the packages that count for a ranked server.
+    pub fn downloads(&self, name: &str) -> Option<u64> {
+        let packages = &self.servers.iter().find(|it| *it.name == *name)?.packages;
+        packages.iter().filter_map(|at| self.packages.get(*at)?.downloads).reduce(u64::saturating_add)
+    }
 }
 
 impl Site {
@@ -36,8 +66,7 @@ impl Site {
         let (Some(week), mut kept) = (week, self.standings.lock().await) else { return Ok(None) };
         if !kept.contains_key(week) {
             let packed = self.packed_snapshot(week).await?;
-            let read = || serde_json::from_reader(BufReader::new(flate2::read::GzDecoder::new(&packed[..])));
-            let standings = Arc::new(tokio::task::block_in_place(read)?);
+            let standings = Arc::new(tokio::task::block_in_place(|| Standings::read(&packed))?);
             if kept.len() == MOST_KEPT {
                 kept.clear();
             }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::claims::Field;
+use super::health::Status;
 use super::record::Record;
 use crate::record_checks::Outcome;
 
@@ -112,7 +113,11 @@ impl Change {
             Self::Version { from, to } => format!("version {from} became {to}"),
             Self::Deprecation { deprecated: true } => "it was deprecated".into(),
             Self::Deprecation { deprecated: false } => "it is no longer deprecated".into(),
-            Self::Status { from, to, reason } => format!("{from} became {to}: {reason}"),
+            Self::Status { from, to, reason } => {
+                let [from, to] = [from, to]
+                    .map(|name| Status::ALL.iter().find(|it| it.as_str() == name).map_or("", |it| it.label()));
+                format!("{from} became {to}: {reason}")
+            }
             Self::Tools { added, removed, changed, .. } => {
                 let lists = [("added", added), ("removed", removed), ("changed", changed)];
                 let parts = lists

@@ -25,6 +25,8 @@ pub struct Dial {
     pub is_known_modern: bool,
     /// Keep the receipt until the end of the run, and in the cache.
     pub keeps_receipt: bool,
+    /// A redirect to another origin ends the conversation.
+    pub stays_home: bool,
     /// A public address that shows whether our own network works.
     pub canary: Url,
 }
@@ -106,6 +108,7 @@ impl Gateway {
             timeout,
             is_known_modern: false,
             keeps_receipt: true,
+            stays_home: false,
             canary,
         }
     }

@@ -330,6 +330,12 @@ impl<'g> Live<'g> {
                 Some(next) if url.scheme() == "https" && next.scheme() != "https" => {
                     return server_fault("it redirects from TLS to plain HTTP");
                 }
+                Some(next) if self.dial.stays_home && next.origin() != url.origin() => {
+                    let elsewhere = self.without_secrets(&next.origin().ascii_serialization());
+                    return Err(Fault::Ours(format!(
+                        "it redirects to {elsewhere}, which is not the address that you gave"
+                    )));
+                }
                 Some(next) => url = next,
                 None => return Ok(response),
             }

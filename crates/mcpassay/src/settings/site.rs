@@ -13,7 +13,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::Settings;
-use crate::cli::address_range;
+use crate::cli::{ServeArguments, address_range};
 
 /// The `[site]` table of the user's own file.
 #[derive(Default, Deserialize)]
@@ -35,7 +35,12 @@ pub struct Written {
 }
 
 impl Settings {
-    pub fn site_options(self, machine: &Machine, has_jobs: bool, log: fn(&serde_json::Value)) -> Result<Options> {
+    pub fn site_options(
+        self,
+        machine: &Machine,
+        arguments: &ServeArguments,
+        log: fn(&serde_json::Value),
+    ) -> Result<Options> {
         let written = self.site;
         let ranges = |texts: &[String]| {
             texts.iter().map(|text| address_range(text).map_err(|cause| anyhow!(cause))).collect::<Result<_>>()
@@ -71,11 +76,12 @@ impl Settings {
             requests_per_minute: written.requests_per_minute.unwrap_or(600),
             actions_per_minute: written.actions_per_minute.unwrap_or(20),
             show_findings: written.show_findings,
-            playground: written.playground.unwrap_or(true).then_some(playground),
+            playground: (written.playground != Some(false) && !arguments.offline).then_some(playground),
             own_servers: written.own_servers.iter().map(|pattern| wildmatch::WildMatch::new(pattern)).collect(),
             placements: written.placements,
             approved: written.approved.map(|path| read_approved(&beside_settings(path))).transpose()?,
-            has_jobs,
+            has_jobs: !(arguments.no_jobs || arguments.offline),
+            is_offline: arguments.offline,
             log,
         })
     }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod bundles;
+#[macro_use]
 mod catalog;
 mod check;
 mod files;
@@ -24,5 +25,6 @@ mod review_sources;
 mod review_verdicts;
 mod score;
 mod secrets;
+mod site;
 mod tools;
 mod world;

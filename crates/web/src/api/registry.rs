@@ -42,6 +42,8 @@ pub struct Listing {
     updated_since: Option<Timestamp>,
     /// `latest`, or one exact version.
     version: Option<String>,
+    /// Also the last rows of deleted servers, as with `updated_since`.
+    include_deleted: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -85,29 +87,48 @@ fn facts(record: &Record) -> Value {
     })
 }
 
+/// The registry has old rows that its own description forbids. This says the same in the form that it allows.
+fn mend(server: &mut Value) {
+    let Some(server) = server.as_object_mut() else { return };
+    server.retain(|key, value| key != "repository" || value["url"].as_str().is_some_and(|url| !url.is_empty()));
+    for package in
+        server.get_mut("packages").and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut)
+    {
+        package.retain(|key, value| key != "version" || value != "latest");
+        let lists = package
+            .iter_mut()
+            .filter(|(key, _)| key.ends_with("Arguments"))
+            .filter_map(|(_, list)| list.as_array_mut());
+        for argument in lists.flatten().filter(|it| it["type"] == "") {
+            let is_named = argument["name"].as_str().is_some_and(|name| name.starts_with('-'));
+            argument["type"] = if is_named { "named" } else { "positional" }.into();
+        }
+    }
+}
+
 impl Site {
     /// The rows that are served of each of these names, the newest first.
-    async fn rows(&self, names: &[String]) -> Result<Vec<Value>> {
-        let (mut known, mut all) = (self.catalog.versions(names).await?, Vec::new());
-        for name in names {
-            let own = known.extract_if(.., |it| it.record.name == *name).next();
-            let (facts, mut rows) =
-                own.map_or((None, Vec::new()), |Versions { record, rows }| (Some(facts(&record)), rows));
+    async fn rows(&self, names: &[String], with_deleted: bool) -> Result<Vec<Value>> {
+        let mut all = Vec::new();
+        for Versions { name, record, mut rows } in self.catalog.versions(names).await? {
+            let is_deleted = |row: &Value| row["_meta"][OFFICIAL]["status"] == "deleted";
+            rows.retain(|row| with_deleted || !is_deleted(row));
+            record.iter().for_each(|record| rows.iter_mut().for_each(|row| row["_meta"][OUR_KEY] = facts(record)));
             if let Some(approved) = &self.options.approved {
-                let approved = || approved.iter().filter(|it| it.name == *name);
+                let approved = || approved.iter().filter(|it| it.name == name);
                 rows.retain(|row| approved().any(|it| it.server.is_none() && it.version == text(row, "version")));
-                let internal = approved().rev().filter_map(|it| it.server.as_ref());
-                rows.extend(
-                    internal.map(|server| json!({"server": server, "_meta": {OFFICIAL: {"status": "active"}}})),
-                );
+                // A public server of the same name lends an internal one no facts.
+                let internal = approved().filter_map(|it| it.server.as_ref());
+                internal.for_each(|server| {
+                    rows.insert(0, json!({"server": server, "_meta": {OFFICIAL: {"status": "active"}}}))
+                });
+            } else if record.is_none() {
+                rows.retain(is_deleted);
             }
+            let latest = rows.iter().position(|row| !is_deleted(row)).unwrap_or(0);
             for (at, mut row) in rows.into_iter().enumerate() {
-                row["_meta"][OFFICIAL]["isLatest"] = (at == 0).into();
-                facts.iter().for_each(|facts| row["_meta"][OUR_KEY] = facts.clone());
-                // The registry itself serves an empty one, which its own description forbids.
-                if row["server"]["repository"]["url"].as_str().is_none_or(str::is_empty) {
-                    row["server"].as_object_mut().map(|server| server.shift_remove("repository"));
-                }
+                row["_meta"][OFFICIAL]["isLatest"] = (at == latest).into();
+                mend(&mut row["server"]);
                 all.push(row);
             }
         }
@@ -132,7 +153,7 @@ pub async fn list(State(site): State<Arc<Site>>, Query(listing): Query<Listing>)
             BTreeSet::from_iter(names).into_iter().take(limit + 2).cloned().collect()
         }
     };
-    let mut rows = site.rows(&names).await?;
+    let mut rows = site.rows(&names, listing.include_deleted.unwrap_or(listing.updated_since.is_some())).await?;
     rows.retain(|row| {
         let updated_at = row["_meta"][OFFICIAL]["updatedAt"].as_str().and_then(|it| it.parse::<Timestamp>().ok());
         (text(row, "name"), text(row, "version")) > after
@@ -150,7 +171,7 @@ pub async fn list(State(site): State<Arc<Site>>, Query(listing): Query<Listing>)
 }
 
 pub async fn versions(State(site): State<Arc<Site>>, Path(name): Path<String>) -> Result<Json<Page>> {
-    let rows = site.rows(&[name]).await?;
+    let rows = site.rows(&[name], false).await?;
     if rows.is_empty() { Err(Problem::missing("Server not found")) } else { Ok(page(rows, None)) }
 }
 
@@ -158,7 +179,7 @@ pub async fn version(
     State(site): State<Arc<Site>>,
     Path((name, version)): Path<(String, String)>,
 ) -> Result<Json<Value>> {
-    let row = site.rows(&[name]).await?.into_iter().find(|row| is_version(row, &version));
+    let row = site.rows(&[name], false).await?.into_iter().find(|row| is_version(row, &version));
     row.map(Json).ok_or_else(|| Problem::missing("Server not found"))
 }
 
@@ -167,17 +188,20 @@ pub fn keep_approved(site: &Site, runtime: &tokio::runtime::Handle) {
     let Some(approved) = &site.options.approved else { return };
     let keep = async |Approval { name, version, .. }: &Approval| -> Result<bool> {
         let names = std::slice::from_ref(name);
-        if site.options.has_jobs && site.catalog.records(names).await?.iter().all(|it| it.listed_version != *version) {
+        if !site.options.is_offline && site.catalog.records(names).await?.iter().all(|it| it.listed_version != *version)
+        {
             site.catalog.fetch_version(name, version).await?;
         }
-        Ok(site.rows(names).await?.iter().any(|row| is_version(row, version)))
+        Ok(site.rows(names, false).await?.iter().any(|row| is_version(row, version)))
     };
     loop {
         for approval in
             approved.iter().filter(|it| it.server.is_none() && matches!(runtime.block_on(keep(it)), Ok(false)))
         {
-            let message =
-                format!("{}@{} is approved, but the catalog does not have it yet", approval.name, approval.version);
+            let message = format!(
+                "{}@{} is approved, but is deleted, or not known to the catalog",
+                approval.name, approval.version
+            );
             (site.options.log)(&json!({"warning": message}));
         }
         std::thread::sleep(FETCH_EVERY);

@@ -79,8 +79,9 @@ pub fn linked_data(base: &str, record: &Record) -> Markup {
         "softwareVersion": record.version,
         "applicationCategory": "DeveloperApplication",
     });
-    let graph =
+    let mut graph =
         json!({"@context": "https://schema.org", "@graph": std::iter::once(server).chain(claims).collect::<Vec<_>>()});
+    mcpassay_model::text::change_strings(&mut graph, &visible);
     html! { script type="application/ld+json" { (PreEscaped(graph.to_string().replace('<', "\\u003c"))) } }
 }
 

@@ -110,19 +110,40 @@ pub async fn ranking(visit: Visit, Query(Week { week }): Query<Week>) -> Result<
                 format!("{:.1}", points(it, signal))
             })
         });
-        [Part::text(it.rank), Part::server(&it.name), movement(it), Part::text(format!("{:.1}", it.index)), a, b, c, d]
+        [
+            Part::text(it.rank),
+            Part::server(&it.name),
+            movement(it),
+            Part::text(now.downloads(&it.name).map_or("–".into(), number)),
+            Part::text(format!("{:.1}", it.index)),
+            a,
+            b,
+            c,
+            d,
+        ]
     };
     let earlier =
         before.as_ref().map(|it| format!(" Movement is since [{0}](/ranking?week={0}).", it.week)).unwrap_or_default();
     let about = Part::prose(format!(
         "Week {0}, collected on {1} and ranked by [formula {2}](/adoption-index).{earlier} \
-        [Download the raw data](/api/v1/snapshots/{0}), from which `mcpassay verify` recomputes every rank.",
+        [Download the raw data](/api/v1/snapshots/{0}), from which `mcpassay verify` recomputes every rank. The last four columns \
+        are the points that add up to the index.",
         now.week,
         day(Some(now.collected_at)),
         now.formula,
     ));
     let void = now.void.iter().map(|(signal, why)| format!("{signal:?} counts for nobody this week: {why}."));
-    let header = ["#Rank", "Server", "Movement", "#Index", "#Downloads", "#Community", "#Maintenance", "#Listings"];
+    let header = [
+        "#Rank",
+        "Server",
+        "Movement",
+        "#Monthly downloads",
+        "#Index",
+        "#Downloads",
+        "#Community",
+        "#Maintenance",
+        "#Listings",
+    ];
     let notices = void.chain(now.notes.iter().cloned()).map(|text| Part::notice(&text));
     visit.reply(page.with([about]).with(notices).with([Part::table(header, now.ranks.iter().map(row), NO_RANKING)]))
 }

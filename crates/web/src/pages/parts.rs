@@ -117,7 +117,9 @@ impl Part {
         let lines = rows.iter().map(|row| line(row.each_ref().map(|cell| cell.markdown.as_str())));
         let html = html! { div.table tabindex="0" { table {
             thead { tr { @for (name, is_number) in names.iter().zip(is_number) { th.number[is_number] scope="col" { (name) } } } }
-            tbody { @for row in &rows { tr { @for (cell, is_number) in row.iter().zip(is_number) { td.number[is_number] { (cell) } } } } }
+            tbody { @for row in &rows { tr {
+                @for ((cell, is_number), name) in row.iter().zip(is_number).zip(names) { td.number[is_number] data-name=(name) { (cell) } }
+            } } }
         } } };
         Self { html, markdown: [line(names), line(["---"; N])].into_iter().chain(lines).collect() }
     }

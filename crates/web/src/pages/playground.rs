@@ -36,7 +36,7 @@ pub async fn show(visit: Visit) -> Result<Response> {
         dialog #confirm aria-labelledby="confirm-title" {
             form method="dialog" {
                 h2 #confirm-title { "This tool may change things" }
-                p { "Its server does not mark it as read-only. It will get these arguments:" }
+                p { strong #confirm-tool {} " is not marked as read-only. It will get these arguments:" }
                 pre #confirm-arguments tabindex="0" {}
                 p.actions { button.quiet value="no" autofocus { "Cancel" } button value="yes" { "Call it" } }
             }

@@ -18,7 +18,7 @@ const PITCH: &str = "Every server in the registry, checked against public record
 
 fn words_field(words: &str) -> Markup {
     html! { div.field {
-        input type="search" name="q" value=(words) aria-label="Search servers" placeholder="A service, a task or a tool" maxlength="200";
+        input type="search" name="q" value=(words) aria-label="Search servers" placeholder="Service, task or tool" maxlength="200";
         button { "Search" }
     } }
 }

@@ -100,7 +100,7 @@ fn body(visit: &Visit, details: &Details, now: Timestamp) -> Markup {
                 (section("Record checks", checks(record)))
                 (section("Labels", labels(record, now)))
                 (section("Tools", tools(details)))
-                (section("Add it to a client", configs(details)))
+                (section("Add it to a client", configs(site, details)))
                 (section("Changes", changes(details)))
             }
             aside aria-label="More about it" {
@@ -203,13 +203,16 @@ fn tools(details: &Details) -> Markup {
     }
 }
 
-fn configs(details: &Details) -> Markup {
-    let snippets = snippets::of(&details.record, &details.server);
+fn configs(site: &crate::Site, details: &Details) -> Markup {
+    let snippets = snippets::of(&details.record, &details.server, &site.registries);
     html! {
         @if snippets.is_empty() {
-            p.empty { "No config is offered: its entry gives no launch that is known to install and is safe to write out." }
+            p.empty { "No config is offered: its entry gives no launch that we can write out faithfully." }
         } @else {
-            p.quiet { "Made from the publisher's entry. Before you run it, " code { "mcpassay check " (details.record.name) } " tells you more." }
+            p.quiet {
+                "Made from the publisher's entry, and not vetted: " code { "mcpassay check " (details.record.name) } " tells you more. "
+                "Set any variable that it names, and fill in any placeholder."
+            }
         }
         @for (at, snippet) in snippets.iter().enumerate() {
             details name="client" open[at == 0] {
@@ -289,7 +292,7 @@ pub async fn check_again(visit: Visit, Path(name): Path<String>) -> Result<Respo
     }
     let page = Page::new(
         "It will be checked again",
-        "Its probe and its look-ups are now among the next. A changed registry entry arrives within half an hour.",
+        "Its probe and its look-ups are now first in this catalog's queue. A changed registry entry arrives with the next sync.",
     );
     visit.reply(page.with([Part::html(html! { p { a.button href={ "/servers/" (name) } { "Back to " (name) } } })]))
 }

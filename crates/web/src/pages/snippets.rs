@@ -3,6 +3,7 @@
 
 use mcpassay_checks::catalog::record::Record;
 use mcpassay_checks::record_checks::Outcome;
+use mcpassay_model::{UserRegistries, registry_key, sha256};
 use serde_json::{Map, Value, json};
 
 /// A client, its file, the key of its servers, and how it starts a reference to a variable.
@@ -19,17 +20,8 @@ pub struct Snippet {
 }
 
 enum Launch {
-    /// Each header has its name and its variable.
-    Remote {
-        kind: &'static str,
-        url: String,
-        headers: Vec<(String, String)>,
-    },
-    Local {
-        command: &'static str,
-        arguments: Vec<String>,
-        variables: Vec<String>,
-    },
+    Remote { kind: &'static str, url: String, headers: Vec<String> },
+    Local { command: &'static str, arguments: Vec<String>, variables: Vec<String> },
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -47,22 +39,21 @@ fn required(inputs: &Value) -> Option<Vec<String>> {
     items(inputs).filter(|it| it["isRequired"] == true).map(|it| word(&it["name"], "_-").map(str::to_owned)).collect()
 }
 
-fn remote(remote: &Value, key: &str) -> Option<Launch> {
-    let url = remote["url"].as_str().filter(|url| url.starts_with("https://") || url.starts_with("http://"))?;
-    let variable = |header: String| (header.clone(), format!("MCP_{key}_{header}").to_uppercase().replace('-', "_"));
+fn remote(remote: &Value) -> Option<Launch> {
     let (kind, headers) = (if remote["type"] == "sse" { "sse" } else { "http" }, required(&remote["headers"])?);
-    is_inert(url).then(|| Launch::Remote {
-        kind,
-        url: url.to_owned(),
-        headers: headers.into_iter().map(variable).collect(),
-    })
+    let is_fit = |url: &&str| url.starts_with("https://") || (url.starts_with("http://") && headers.is_empty());
+    let url = remote["url"].as_str().filter(is_fit).filter(|url| has_none_of(url, "$`"))?.to_owned();
+    Some(Launch::Remote { kind, url, headers })
 }
 
-fn is_inert(text: &str) -> bool {
-    text.chars().all(|c| (c.is_ascii_graphic() || c == ' ') && !"$`".contains(c))
+fn has_none_of(text: &str, special: &str) -> bool {
+    text.chars().all(|c| (c.is_ascii_graphic() || c == ' ') && !special.contains(c))
 }
 
-fn local(package: &Value) -> Option<Launch> {
+fn local(package: &Value, registries: &UserRegistries) -> Option<Launch> {
+    // In the user's registry, the name may be someone else's.
+    let base = package["registryBaseUrl"].as_str().filter(|it| !it.is_empty() && package["registryType"] != "oci");
+    base.is_none_or(|base| registries.public.values().any(|public| *public == registry_key(base))).then_some(())?;
     let (variables, version) = (required(&package["environmentVariables"])?, word(&package["version"], ".+-_"));
     let (command, mut arguments) =
         match package["registryType"].as_str().filter(|_| package["transport"]["type"] == "stdio")? {
@@ -94,33 +85,29 @@ fn local(package: &Value) -> Option<Launch> {
                 .map(str::to_owned),
         );
     }
-    arguments.iter().all(|it| is_inert(it)).then_some(Launch::Local { command, arguments, variables })
+    // On Windows the launcher is a script of `cmd`.
+    arguments.iter().all(|it| has_none_of(it, "$`&|<>^%\"")).then_some(Launch::Local { command, arguments, variables })
 }
 
 /// None for what is known not to install, or to be malware.
-pub fn of(record: &Record, server: &Value) -> Vec<Snippet> {
-    let key: String = super::parts::short_name(record).chars().map(|c| if c == '.' { '-' } else { c }).collect();
-    let is_withheld =
-        record.outcome("version_installs") == Some(Outcome::NotMet) || record.advisories.iter().any(|it| it.is_malware);
-    let packages = items(&server["packages"]).filter(|_| !is_withheld).filter_map(local);
-    let Some(launch) = items(&server["remotes"]).filter_map(|it| remote(it, &key)).chain(packages).next() else {
-        return Vec::new();
-    };
+pub fn of(record: &Record, server: &Value, registries: &UserRegistries) -> Vec<Snippet> {
+    let key = super::parts::short_name(record).replace('.', "-");
+    let packages = items(&server["packages"]).filter(|_| record.outcome("version_installs") != Some(Outcome::NotMet));
+    let launch =
+        items(&server["remotes"]).filter_map(remote).chain(packages.filter_map(|it| local(it, registries))).next();
+    let Some(launch) = launch.filter(|_| !record.advisories.iter().any(|it| it.is_malware)) else { return Vec::new() };
+    // No other server's snippet has this ending, and no variable that the user already has.
+    let variable =
+        |name: &str| format!("{name}_{}", &sha256(record.name.as_bytes())[..12]).to_uppercase().replace('-', "_");
     let in_json = JSON_CLIENTS.map(|(client, file, servers, opening)| {
-        let reference =
-            |name: &String, variable: &String| (name.clone(), Value::from(format!("{opening}{variable}}}")));
-        let (mut entry, key_of_values, values): (_, _, Map<_, _>) = match &launch {
-            Launch::Remote { kind, url, headers } => (
-                json!({"type": kind, "url": url}),
-                "headers",
-                headers.iter().map(|(name, variable)| reference(name, variable)).collect(),
-            ),
-            Launch::Local { command, arguments, variables } => (
-                json!({"command": command, "args": arguments}),
-                "env",
-                variables.iter().map(|name| reference(name, name)).collect(),
-            ),
+        let (mut entry, key_of_values, names) = match &launch {
+            Launch::Remote { kind, url, headers } => (json!({"type": kind, "url": url}), "headers", headers),
+            Launch::Local { command, arguments, variables } => {
+                (json!({"command": command, "args": arguments}), "env", variables)
+            }
         };
+        let values: Map<_, _> =
+            names.iter().map(|name| (name.clone(), format!("{opening}{}}}", variable(name)).into())).collect();
         if !values.is_empty() {
             entry[key_of_values] = values.into();
         }
@@ -130,12 +117,11 @@ pub fn of(record: &Record, server: &Value) -> Vec<Snippet> {
     let lines = match &launch {
         Launch::Remote { kind: "sse", .. } => return in_json.into(),
         Launch::Remote { url, headers, .. } => {
-            let headers = headers.iter().map(|(name, variable)| format!("\nenv_http_headers.{name} = \"{variable}\""));
+            let headers = headers.iter().map(|name| format!("\nenv_http_headers.{name} = \"{}\"", variable(name)));
             format!("url = {}{}", json!(url), headers.collect::<String>())
         }
         Launch::Local { command, arguments, variables } => {
-            let variables =
-                if variables.is_empty() { String::new() } else { format!("\nenv_vars = {}", json!(variables)) };
+            let variables: String = variables.iter().map(|name| format!("\nenv.{name} = \"YOUR_VALUE\"")).collect();
             format!("command = \"{command}\"\nargs = {}{variables}", json!(arguments))
         }
     };

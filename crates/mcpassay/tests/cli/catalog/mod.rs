@@ -96,7 +96,7 @@ impl Desk {
         desk
     }
 
-    fn on_postgres() -> Option<Self> {
+    pub fn on_postgres() -> Option<Self> {
         let mut desk = Self { postgres: Some(Postgres::start()?), ..Self::new() };
         desk.home.variables.push(("MCPASSAY_DATABASE_URL".into(), desk.postgres.as_ref()?.url()));
         Some(desk)

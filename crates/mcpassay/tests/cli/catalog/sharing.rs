@@ -4,11 +4,9 @@ use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
 
-use super::{Desk, package, remote, repository, wait_until};
-use crate::world::mcp::{Mcp, tool};
-use crate::world::{SERVICES, with};
-
-const NOTES: &str = "io.github.acme/notes";
+use super::{Desk, wait_until};
+use crate::site::{NOTES, fill};
+use crate::world::SERVICES;
 
 on_both_databases!(other_runs_spend_no_quota);
 
@@ -16,13 +14,6 @@ pub fn exported(desk: &Desk) -> Vec<Value> {
     assert_eq!(desk.run("export all.gz").status, 0);
     let file = flate2::read::GzDecoder::new(std::fs::File::open(desk.home.project.join("all.gz")).unwrap());
     BufReader::new(file).lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap()).collect()
-}
-
-fn fill(desk: &Desk) {
-    desk.release("notes@1.0.0", NOTES, json!({}), "");
-    desk.list(NOTES, with(package("notes", "1.0.0"), repository("acme/good")));
-    desk.list("com.acme/live", remote(&Mcp::new(json!([tool("juggle", "Juggles.")])).url));
-    desk.update();
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn a_catalog_of_format_1_still_opens_whole() {
     let packed = flate2::read::GzDecoder::new(&include_bytes!("format-1.db.gz")[..]);
     std::io::copy(&mut { packed }, &mut std::fs::File::create(home.project.join("old.db")).unwrap()).unwrap();
     home.write("export", include_bytes!("format-1.export"));
-    assert_eq!(home.run("catalog import export --database new.db").status, 0);
+    assert_eq!(home.run("catalog import export --database new.db --allow-private 127.0.0.0/8").status, 0);
     for database in ["old.db", "new.db"] {
         let run = |arguments: &str| home.run(&format!("catalog --database {database} {arguments} --json"));
         assert_eq!(run("search thing --status working").json()["total"], 2);
