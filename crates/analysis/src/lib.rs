@@ -20,6 +20,9 @@ mod program;
 mod surroundings;
 mod tables;
 
+use std::cell::Cell;
+
+use bumpalo::Bump;
 use mcpassay_configs::without_secrets;
 use mcpassay_model::source::{Analysis, Declared};
 use mcpassay_model::text::change_strings;
@@ -36,8 +39,23 @@ pub const STACK_BYTES: usize = 256 << 20;
 /// overflow that, so other people's code belongs in [`isolated`]. `announce` is told of each file before it is parsed,
 /// and given an empty text afterwards; the files in `avoided` are not parsed.
 pub fn analyse(tree: &Tree, avoided: &[String], announce: &dyn Fn(&str)) -> Analysis {
-    let (manifests, arenas, places) = (package::manifests::read(tree), Default::default(), Places::new(tree));
-    let mut program = Program::new(tree, &manifests, &arenas, avoided, announce);
+    /// Enough for most servers' code and values. Only what is used of it takes memory.
+    const FIRST_CHUNKS: [usize; 2] = [16 << 20, 80 << 20];
+    // Fresh memory costs a tenth of an analysis, so the next one takes over the arenas that did not have to grow.
+    thread_local!(static SPARE: Cell<Option<[Bump; 2]>> = const { Cell::new(None) });
+    let mut arenas = SPARE.take().unwrap_or_else(|| FIRST_CHUNKS.map(Bump::with_capacity));
+    let sizes = arenas.each_ref().map(Bump::allocated_bytes);
+    let analysis = analyse_in(&arenas, tree, avoided, announce);
+    if sizes == arenas.each_ref().map(Bump::allocated_bytes) {
+        arenas.iter_mut().for_each(Bump::reset);
+        SPARE.set(Some(arenas));
+    }
+    analysis
+}
+
+fn analyse_in(arenas: &[Bump; 2], tree: &Tree, avoided: &[String], announce: &dyn Fn(&str)) -> Analysis {
+    let (manifests, places) = (package::manifests::read(tree), Places::new(tree));
+    let mut program = Program::new(tree, &manifests, arenas, avoided, announce);
     let seen = engine::run(&mut program);
 
     let fates = (0..tree.files.len() as u32).filter_map(|file| program.fates.get(&file));

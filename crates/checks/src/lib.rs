@@ -11,6 +11,7 @@ mod poison;
 pub mod policy;
 pub mod preflight;
 pub mod record_checks;
+pub mod remedies;
 pub mod review;
 pub mod rubric;
 pub mod seen;

@@ -37,6 +37,11 @@ pub struct Excerpt {
 }
 
 impl Source {
+    /// Unmasked, and so only for editing.
+    pub fn raw_text(&self) -> &str {
+        &self.text
+    }
+
     pub(crate) fn new(text: String, lines: LineIndex, mut pieces: Vec<Piece>) -> Self {
         // A YAML alias brings the same piece twice. The masked one wins.
         pieces.sort_by_key(|piece| (piece.span.start, piece.replacement.is_none()));

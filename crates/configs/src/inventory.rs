@@ -36,6 +36,7 @@ pub struct Origin {
     /// The folder that was audited for this file's sake: the one searched, or else the file's project.
     pub audited_folder: Option<PathBuf>,
     pub source: Source,
+    pub literals: Vec<crate::edit::Literal>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -244,6 +245,7 @@ impl<'m> Gatherer<'m> {
             path: path.cloned(),
             audited_folder: audited_folder.map(Path::to_owned),
             source,
+            literals: contents.literals,
         });
         self.inventory.servers.extend(contents.servers);
         self.grants.extend(contents.grants);

@@ -6,6 +6,7 @@ pub mod clients;
 mod discover;
 mod disk;
 pub mod document;
+pub mod edit;
 mod entry;
 mod excerpt;
 mod inventory;

@@ -11,6 +11,7 @@ use mcpassay_configs::{Gatherer, Inventory, Machine};
 use mcpassay_model::Server;
 
 use crate::assess::{Asked, Given, Inputs, assess};
+use crate::baseline::Baseline;
 use crate::cli::{AuditArguments, Format, GateOptions, ListArguments, OutputOptions};
 use crate::gate::{self, Exit, Gate};
 use crate::lookup::Lookups;
@@ -20,14 +21,18 @@ use crate::settings::{PolicySet, Settings};
 pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
     let machine = Machine::current().context("cannot find the current folder")?;
     let (common, settings) = (&arguments.common, Settings::load(&machine, &arguments.lookup)?);
-    let lock = arguments
-        .locked
-        .then(|| crate::lock::read(&machine)?.context("there is no mcpassay.lock here; `mcpassay lock` writes one"))
-        .transpose()?;
-    let mut inventory = gather(&machine, common, arguments.locked)?;
+    let lock = match (&arguments.lock_file, arguments.locked) {
+        (Some(path), _) => Some(crate::lock::read_file(path, &path.display().to_string())?),
+        (None, true) => {
+            Some(crate::lock::read(&machine)?.context("there is no mcpassay.lock here; `mcpassay lock` writes one")?)
+        }
+        (None, false) => None,
+    };
+    let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
+    let mut inventory = gather(&machine, common, lock.is_some())?;
     registries::add_project_choices(&mut inventory.servers, &machine);
     let lookups = Lookups::new(&settings, common.offline, common.output.quiet)?;
-    let config_names = if arguments.locked { crate::lock::config_names(&inventory, &machine) } else { Vec::new() };
+    let config_names = if lock.is_some() { crate::lock::config_names(&inventory, &machine) } else { Vec::new() };
     // A changed config must not be able to send the user's header to a new address.
     let is_approved = |server: &Server| {
         lock.as_ref().is_none_or(|lock| {
@@ -42,7 +47,7 @@ pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
         (&machine, &settings.services, &lookups),
         is_approved,
     )?;
-    let file_hashes = crate::lock::file_hashes(if arguments.locked { &inventory.servers } else { &[] }, &machine);
+    let file_hashes = crate::lock::file_hashes(if lock.is_some() { &inventory.servers } else { &[] }, &machine);
     let inputs = Inputs {
         clock: Timestamp::now(),
         services: settings.services,
@@ -52,15 +57,15 @@ pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
             files: std::mem::take(&mut inventory.files),
             servers: std::mem::take(&mut inventory.servers),
             empty_paths: std::mem::take(&mut inventory.empty_paths),
-            given: Box::new(Given { tools, missing, lock, config_names, file_hashes }),
+            given: Box::new(Given { tools, missing, lock, config_names, file_hashes, baseline }),
         },
     };
     conclude(inputs, &lookups, inventory, &machine, &common.output, arguments.lookup.bundle.as_deref())
 }
 
 pub fn list(arguments: &ListArguments) -> Result<Exit> {
-    if arguments.output.format() == Format::Sarif {
-        bail!("SARIF holds findings, and `list` has none; use `audit --format sarif`");
+    if matches!(arguments.output.format(), Format::Sarif | Format::Github) {
+        bail!("SARIF and annotations hold findings, and `list` has none; use `audit`");
     }
     let machine = Machine::current().context("cannot find the current folder")?;
     let inventory = gather(&machine, arguments, false)?;
@@ -98,7 +103,7 @@ pub fn gather(machine: &Machine, arguments: &ListArguments, is_for_lock: bool) -
     Ok(inventory)
 }
 
-fn protect_inputs(inventory: &Inventory, outputs: &[Option<&Path>]) -> Result<()> {
+pub fn protect_inputs(inventory: &Inventory, outputs: &[Option<&Path>]) -> Result<()> {
     for output in outputs.iter().flatten().filter_map(|path| path.canonicalize().ok()) {
         if inventory
             .origins

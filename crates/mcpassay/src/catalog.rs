@@ -10,15 +10,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use mcpassay_catalog::{Catalog, Config, Error, Filters, Location, Progress, Submitted, Tally, Until};
 use mcpassay_configs::Machine;
 use mcpassay_model::text::counted;
-use serde::Serialize;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::cli::{CatalogArguments, CatalogCommand, CatalogOptions, Format, OutputOptions, SearchArguments};
+use crate::cli::{CatalogArguments, CatalogCommand, CatalogOptions, OutputOptions, SearchArguments};
 use crate::gate::Exit;
-use crate::output::{deliver, deliver_bytes, write_json};
-use crate::report::document::{Block, Document, Tone, markdown, terminal};
-use crate::report::{SCHEMA, catalog as pages};
+use crate::output::deliver_bytes;
+use crate::report::catalog as pages;
+use crate::report::document::{Block, Document, Tone, show};
 use crate::settings::{Settings, tell};
 
 pub struct Opened {
@@ -107,25 +106,6 @@ fn input(path: &Path) -> Result<Box<dyn Read>> {
         return Ok(Box::new(std::io::stdin()));
     }
     Ok(Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
-}
-
-fn show(output: &OutputOptions, value: &impl Serialize, document: impl FnOnce() -> Document) -> Result<()> {
-    #[derive(Serialize)]
-    struct Versioned<T> {
-        schema: u32,
-        #[serde(flatten)]
-        value: T,
-    }
-    let format = output.format();
-    ensure!(
-        matches!(format, Format::Text | Format::Json | Format::Markdown),
-        "`catalog` writes text, Markdown or JSON"
-    );
-    deliver(output.output.as_deref(), |out, screen| match format {
-        Format::Json => write_json(out, screen, &Versioned { schema: SCHEMA, value }),
-        Format::Markdown => markdown::write(&document(), out),
-        _ => terminal::write(&document(), out, screen),
-    })
 }
 
 fn notice(tone: Tone, headline: &str, subject: String, lines: Vec<String>) -> Document {

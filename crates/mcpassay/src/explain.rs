@@ -31,7 +31,7 @@ pub fn run(arguments: &ExplainArguments) -> Result<Exit> {
     let chosen = arguments.id.as_deref().map(check_named).transpose().map_err(|message| anyhow!(message))?;
     let checks = chosen.map_or_else(|| all_checks().collect(), |check| vec![check]);
     let format = arguments.output.format();
-    if matches!(format, Format::Sarif | Format::Cyclonedx) {
+    if !matches!(format, Format::Text | Format::Json | Format::Markdown) {
         bail!("`explain` writes text, JSON or Markdown");
     }
     deliver(arguments.output.output.as_deref(), |out, screen| match (format, chosen) {

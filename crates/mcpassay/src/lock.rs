@@ -33,8 +33,12 @@ pub fn read(machine: &Machine) -> Result<Option<Lock>> {
     if path(machine).symlink_metadata().is_err() {
         return Ok(None);
     }
+    read_file(&path(machine), FILE_NAME).map(Some)
+}
+
+pub fn read_file(path: &std::path::Path, shown: &str) -> Result<Lock> {
     let load = || -> Result<Lock> {
-        let text = read_text(&path(machine))?;
+        let text = read_text(path)?;
         ensure!(!text.lines().any(|line| line.starts_with("<<<<<<<")), "it has an unresolved merge conflict");
         let document: Value = serde_json::from_str(&text)?;
         ensure!(
@@ -44,7 +48,7 @@ pub fn read(machine: &Machine) -> Result<Option<Lock>> {
         );
         Ok(serde_json::from_value(document)?)
     };
-    load().map(Some).with_context(|| format!("cannot read {FILE_NAME}"))
+    load().with_context(|| format!("cannot read {shown}"))
 }
 
 /// How the lock names each config: from its own folder or from `~`, with forward slashes, as on any other machine.

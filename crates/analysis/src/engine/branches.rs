@@ -52,7 +52,7 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn merge(&mut self, arms: &[Arm<'p>]) -> Value<'p> {
         let open = || arms.iter().filter(|arm| arm.path == Path::Open);
         let (before, open_count) = (self.facts, open().count());
-        let mut cells: Vec<Cell> =
+        let mut cells: smallvec::SmallVec<[Cell; 32]> =
             arms.iter().filter(|arm| arm.path != Path::Thrown).flat_map(|arm| &arm.writes).map(|it| it.0).collect();
         cells.sort_unstable();
         cells.dedup();

@@ -428,7 +428,7 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn taints_within(&mut self, value: Value<'p>, found: &mut Vec<&'p Taint<'p>>) {
         const DEEPEST: u8 = 4;
         const MOST_VISITS: usize = 200;
-        let (mut pending, mut next, mut visits) = (Vec::new(), Some((value, 0)), 0);
+        let (mut pending, mut next, mut visits) = (smallvec::SmallVec::<[_; 16]>::new(), Some((value, 0)), 0);
         while let Some((value, depth)) = next.take().or_else(|| pending.pop()).filter(|_| visits < MOST_VISITS) {
             found.extend(value.taints().filter(|taint| taint.view != View::Length));
             for atom in value.atoms().filter(|_| depth < DEEPEST) {

@@ -50,13 +50,22 @@ pub const ANY_KEY: &str = "<any>";
 struct Object<'p> {
     kind: Kind<'p>,
     cells: Vec<(&'p str, Value<'p>)>,
+    /// The [`mark`] of each cell's name. Most searches go through scopes that lack the name, and end here.
+    marks: u64,
     /// Kept only for an object with many cells.
     index: Option<Box<FxHashMap<&'p str, usize>>>,
 }
 
+fn mark(name: &str) -> u64 {
+    let [first, last] = [name.as_bytes().first(), name.as_bytes().last()].map(|byte| usize::from(*byte.unwrap_or(&0)));
+    1 << ((name.len() * 11 + first * 5 + last) % 64)
+}
+
 impl Object<'_> {
+    #[inline]
     fn position(&self, name: &str) -> Option<usize> {
         match &self.index {
+            _ if self.marks & mark(name) == 0 => None,
             Some(index) => index.get(name).copied(),
             None => self.cells.iter().position(|(known, _)| is_same_text(known, name)),
         }
@@ -73,6 +82,8 @@ pub struct Heap<'p> {
     trail: Vec<(Cell, Value<'p>)>,
     /// The first object of the current arm.
     first_new: Id,
+    /// The emptied cells of scopes that were freed.
+    spare: Vec<Vec<(&'p str, Value<'p>)>>,
 }
 
 #[derive(Clone, Copy)]
@@ -83,7 +94,8 @@ pub struct Mark {
 
 impl<'p> Heap<'p> {
     pub fn allocate(&mut self, kind: Kind<'p>) -> Id {
-        self.objects.push(Object { kind, cells: Vec::new(), index: None });
+        let cells = matches!(kind, Kind::Scope { .. }).then(|| self.spare.pop()).flatten().unwrap_or_default();
+        self.objects.push(Object { kind, cells, marks: 0, index: None });
         self.objects.len() as Id - 1
     }
 
@@ -93,8 +105,12 @@ impl<'p> Heap<'p> {
 
     /// Frees a scope in which nothing was made, so that nothing can refer to it.
     pub fn release(&mut self, scope: Id) {
-        if scope as usize + 1 == self.objects.len() && scope >= self.first_new {
-            self.objects.pop();
+        if scope as usize + 1 == self.objects.len()
+            && scope >= self.first_new
+            && let Some(Object { mut cells, .. }) = self.objects.pop()
+        {
+            cells.clear();
+            self.spare.push(cells);
         }
     }
 
@@ -126,7 +142,10 @@ impl<'p> Heap<'p> {
         const LONGEST_SEARCH: usize = 16;
         let Some(object) = self.objects.get_mut(id as usize) else { return };
         let position = object.position(name).unwrap_or_else(|| {
+            // Most lists never get a second cell.
+            object.cells.reserve_exact(usize::from(object.cells.is_empty() && name == ITEMS));
             object.cells.push((name, Value::NONE));
+            object.marks |= mark(name);
             match &mut object.index {
                 Some(index) => _ = index.insert(name, object.cells.len() - 1),
                 None if object.cells.len() > LONGEST_SEARCH => {
@@ -161,7 +180,7 @@ impl<'p> Heap<'p> {
 
     /// Undoes the writes since a mark, and gives the last value of each cell, in the order of the cells.
     pub fn undo(&mut self, mark: Mark) -> Vec<(Cell, Value<'p>)> {
-        let mut writes = Vec::new();
+        let mut writes = Vec::with_capacity(self.trail.len().saturating_sub(mark.trail));
         while self.trail.len() > mark.trail
             && let Some((cell, earlier)) = self.trail.pop()
         {

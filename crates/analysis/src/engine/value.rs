@@ -3,6 +3,7 @@
 use std::mem::discriminant;
 
 use bumpalo::Bump;
+use smallvec::SmallVec;
 
 use super::heap::Id;
 use crate::guards::Guards;
@@ -403,7 +404,7 @@ impl<'p> Value<'p> {
 pub struct Union<'p> {
     /// The first value is not copied unless a later one adds to it.
     first: &'p [Atom<'p>],
-    added: Vec<Atom<'p>>,
+    added: SmallVec<[Atom<'p>; 8]>,
 }
 
 impl<'p> Union<'p> {
@@ -414,10 +415,13 @@ impl<'p> Union<'p> {
     const MOST_LIBRARIES: usize = 48;
 
     pub fn add(&mut self, atom: Atom<'p>) {
-        let (known, length) = (|| self.first.iter().chain(&self.added), self.first.len() + self.added.len());
-        if known().any(|known| known.is_same(&atom)) {
-            return;
+        if !self.first.iter().chain(&self.added).any(|known| known.is_same(&atom)) {
+            self.add_new(atom);
         }
+    }
+
+    fn add_new(&mut self, atom: Atom<'p>) {
+        let (known, length) = (|| self.first.iter().chain(&self.added), self.first.len() + self.added.len());
         let count = |is_kind: &dyn Fn(&Atom<'p>) -> bool| known().filter(|it| is_kind(it)).count();
         let is_over = length >= Self::MOST_OF_ONE_TAINT
             && match atom {
@@ -445,9 +449,18 @@ impl<'p> Union<'p> {
         if self.first.is_empty() && self.added.is_empty() {
             self.first = value.0;
         } else if !std::ptr::eq(self.first, value.0) {
-            // Most joins are of a value with an earlier state of itself.
-            let shared = self.first.iter().zip(value.0).take_while(|(own, other)| own.is_same(other)).count();
-            value.atoms().skip(shared).for_each(|atom| self.add(atom));
+            // Most joins are of a value with an earlier state of itself, so an atom is sought first where the last one ended.
+            let (first, mut next) = (self.first, 0);
+            for atom in value.atoms() {
+                match first[next..].iter().take(4).position(|own| own.is_same(&atom)) {
+                    Some(skipped) => next += skipped + 1,
+                    None => match first.iter().position(|own| own.is_same(&atom)) {
+                        Some(at) => next = at + 1,
+                        None if self.added.iter().any(|own| own.is_same(&atom)) => {}
+                        None => self.add_new(atom),
+                    },
+                }
+            }
         }
     }
 
@@ -484,7 +497,7 @@ pub fn join<'p>(arena: &'p Bump, a: Value<'p>, b: Value<'p>) -> Value<'p> {
             Value(arena.alloc([Atom::Items(arena.alloc((&*arena.alloc_slice_copy(&items), false)))]))
         }
         _ => {
-            let mut union = Union { first: a.0, added: Vec::new() };
+            let mut union = Union { first: a.0, added: SmallVec::new() };
             union.extend(b);
             union.finish(arena)
         }

@@ -9,13 +9,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Whether a list has this word. The engine asks at each call that it follows, so each list is indexed once.
 pub fn listed(list: &'static str, word: &str) -> bool {
-    type Index = FxHashMap<(*const u8, usize), FxHashSet<&'static str>>;
-    thread_local!(static INDEX: RefCell<Index> = RefCell::default());
+    /// With a bit for the length and start of each word, which settles most questions without a second hash.
+    type Words = (u64, FxHashSet<&'static str>);
+    thread_local!(static INDEX: RefCell<FxHashMap<(*const u8, usize), Words>> = RefCell::default());
+    let bit = |word: &str| 1_u64 << ((word.len() * 7 + usize::from(word.bytes().next().unwrap_or(0))) % 64);
     INDEX.with_borrow_mut(|index| {
-        index
-            .entry((list.as_ptr(), list.len()))
-            .or_insert_with(|| list.split_ascii_whitespace().collect())
-            .contains(word)
+        let read = || {
+            (
+                list.split_ascii_whitespace().fold(0, |bits, word| bits | bit(word)),
+                list.split_ascii_whitespace().collect(),
+            )
+        };
+        let (bits, words) = index.entry((list.as_ptr(), list.len())).or_insert_with(read);
+        *bits & bit(word) != 0 && words.contains(word)
     })
 }
 

@@ -63,15 +63,20 @@ fn judge(subject: &Subject<'_>, verdict: &mut Verdict<'_>) {
     verdict.otherwise(&CLEAN, subject.server.region);
 }
 
-fn remedy(subject: &Subject<'_>, holder: &str) -> String {
+/// The variable that should hold a secret of a server.
+pub fn variable_for(server: &str, holder: &str) -> String {
     let upper = |text: &str| {
         text.trim_start_matches('-').replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_ascii_uppercase()
     };
-    let variable = match holder {
+    match holder {
         _ if holder.contains('_') && holder == upper(holder) => holder.to_owned(),
-        _ if holder.starts_with("--") => format!("{}_{}", upper(&subject.server.name), upper(holder)),
-        _ => format!("{}_SECRET", upper(&subject.server.name)),
-    };
+        _ if holder.starts_with("--") => format!("{}_{}", upper(server), upper(holder)),
+        _ => format!("{}_SECRET", upper(server)),
+    }
+}
+
+fn remedy(subject: &Subject<'_>, holder: &str) -> String {
+    let variable = variable_for(&subject.server.name, holder);
     match &subject.file.reference_syntax {
         Some(syntax) => {
             format!("Rotate it, set {variable} to the new one, and write {} here.", syntax.replace("NAME", &variable))

@@ -8,7 +8,7 @@ mod config_permissions;
 mod container_image;
 mod container_isolation;
 mod container_volumes;
-mod credentials;
+pub mod credentials;
 mod distribution;
 mod github_trust;
 mod image_existence;

@@ -184,7 +184,7 @@ impl<'g> Client<'g> {
                 // A server that has shaken hands is working, however it takes a request that it need not know.
                 Some(_) => _ = self.discover().await,
                 // A failing server is not asked what could crash it.
-                None if first.status >= 500 => return down(refusal(&first)),
+                None if first.status >= 500 => {}
                 None => _ = self.discover().await?,
             }
             if self.legacy.is_none() && !self.is_modern {
@@ -263,6 +263,7 @@ impl<'g> Client<'g> {
         if !self.step(Ask::OpenStream).await?.has_session {
             return down(self.refusal.take().unwrap_or_default());
         }
+        self.probe.latency_ms = None;
         let step = self.handshake().await?;
         if self.legacy.is_some() {
             Ok(())

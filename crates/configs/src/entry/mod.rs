@@ -16,6 +16,7 @@ pub use grants::{Grant, apply_grants};
 use crate::clients::Client;
 use crate::disk::Disk;
 use crate::document::{LineIndex, Member, Node, Span};
+use crate::edit::Literal;
 use crate::excerpt::Piece;
 use crate::launch;
 use crate::secrets::mask_opaque;
@@ -40,6 +41,7 @@ pub struct Contents {
     /// Other files of servers that a manifest points to, as written.
     pub includes: Vec<String>,
     pub secrets: Vec<String>,
+    pub literals: Vec<Literal>,
     pub pieces: Vec<Piece>,
     /// Parts that belong to no entry, but in which a key may have been left.
     leftovers: Vec<Span>,

@@ -7,6 +7,7 @@ use mcpassay_model::{Credential, CredentialKind};
 use super::Reading;
 use super::maps::Entry;
 use crate::document::{Node, Span, Value};
+use crate::edit::Literal;
 use crate::excerpt::Piece;
 use crate::secrets::{self, mask_opaque, mask_spans};
 
@@ -96,6 +97,17 @@ impl Search<'_, '_> {
 
         let written = self.reading.text.get(span.clone()).unwrap_or_default();
         let is_verbatim = written.len() <= text.len() + 2 && written.contains(text) && !written.contains('\n');
+        for (hit, credential) in
+            hits.iter().zip(&self.found[self.found.len() - hits.len()..]).filter(|(hit, _)| hit.kind.is_secret())
+        {
+            let start = is_verbatim.then(|| span.start + usize::from(written.len() > text.len()));
+            let span = start.map(|start| start + hit.span.start..start + hit.span.end);
+            self.reading.contents.literals.push(Literal {
+                region: credential.region,
+                holder: credential.holder.clone(),
+                span,
+            });
+        }
         // What only looks like a placeholder may be a real password, so an excerpt masks more than is reported.
         let mut hidden: Vec<Span> =
             hits.iter().filter(|hit| hit.kind != CredentialKind::Reference).map(|hit| hit.span.clone()).collect();

@@ -72,6 +72,8 @@ pub struct Given {
     /// Each file's name in the lock.
     pub config_names: Vec<String>,
     pub file_hashes: BTreeMap<String, String>,
+    #[serde(default)]
+    pub baseline: crate::baseline::Baseline,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -148,6 +150,7 @@ fn audit(
         enforcer.apply(&subject, &mut judgement.findings);
         report.add(server, judgement, masker).attach(record_checks::of_entry(&subject), server, &records);
     }
+    given.baseline.accept(&mut report);
     // Otherwise a config could hide a package from every look-up by using its name as a password.
     let is_hidden = |target: &Target| match target {
         Target::Package(package) => package.ecosystem.has_public_records() && holds_secret(target, masker),

@@ -39,6 +39,16 @@ pub enum Command {
     Audit(AuditArguments),
     /// List the configured servers, without checks
     List(ListArguments),
+    /// Pin versions and take secrets out of configs; shows the changes unless --write is given
+    #[command(
+        after_help = "Exit status:\n  0  done, or nothing to do\n  2  bad usage or input\n  3  a config could not be read or written, or a look-up failed"
+    )]
+    Fix(FixArguments),
+    /// Merge the JSON reports of many machines' audits into one view
+    #[command(
+        after_help = "Exit status:\n  0  no danger at or above --fail-on\n  1  one on some machine\n  2  bad usage\n  3  a report was unreadable or incomplete"
+    )]
+    Fleet(FleetArguments),
     /// Say what public records know of one server, before you install it
     #[command(after_help = EXIT_STATUS)]
     Check(CheckArguments),
@@ -69,6 +79,10 @@ pub enum Command {
     Verify(VerifyArguments),
     /// Say what a check or a checklist id means, and what to do about it
     Explain(ExplainArguments),
+    /// Write the script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man page
+    Man,
 }
 
 #[derive(Debug, Args)]
@@ -104,8 +118,40 @@ pub struct AuditArguments {
     /// Report what differs from mcpassay.lock in the current folder, which is then the default PATH
     #[arg(long, help_heading = "Gate")]
     pub locked: bool,
+    /// The same with this lock, such as the base branch's
+    #[arg(long, value_name = "FILE", help_heading = "Gate")]
+    pub lock_file: Option<PathBuf>,
+    /// Accept the findings that this earlier JSON report has, and fail only on new ones
+    #[arg(long, value_name = "REPORT", help_heading = "Gate")]
+    pub baseline: Option<PathBuf>,
     #[command(flatten)]
     pub supply: SupplyOptions,
+}
+
+#[derive(Debug, Args)]
+pub struct FixArguments {
+    #[command(flatten)]
+    pub common: ListArguments,
+    /// Make the changes, after keeping a backup of each file
+    #[arg(long, help_heading = "Fix")]
+    pub write: bool,
+    /// Also move pinned packages to their newest release that is at least seven days old
+    #[arg(long, help_heading = "Fix")]
+    pub update: bool,
+    #[command(flatten)]
+    pub network: NetworkFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct FleetArguments {
+    /// What `audit --json` wrote on each machine, which goes by its file's name; or folders of such files
+    #[arg(required = true, value_name = "REPORT")]
+    pub reports: Vec<PathBuf>,
+    /// Exit 1 on a danger of this severity or above
+    #[arg(long, value_enum, default_value = "high", value_name = "SEVERITY")]
+    pub fail_on: FailOn,
+    #[command(flatten)]
+    pub output: OutputOptions,
 }
 
 #[derive(Debug, Args)]
@@ -272,6 +318,9 @@ pub enum Format {
     #[value(alias = "md")]
     Markdown,
     Cyclonedx,
+    Html,
+    // Annotations for a pull request.
+    Github,
 }
 
 #[derive(Debug, Default, Args)]

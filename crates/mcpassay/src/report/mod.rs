@@ -1,5 +1,6 @@
 //! The report of an audit. Every string in it has passed the masker, so each format only has to escape.
 
+mod annotations;
 pub mod catalog;
 mod cyclonedx;
 pub mod document;
@@ -8,6 +9,7 @@ mod groups;
 mod identity;
 pub mod json;
 mod markdown;
+mod page;
 mod probe;
 pub mod review;
 mod sarif;
@@ -236,5 +238,7 @@ pub fn write(view: &View<'_>, out: &mut Out, screen: Screen) -> io::Result<()> {
         Format::Sarif => crate::output::write_json(out, screen, &sarif::document(view)),
         Format::Cyclonedx => crate::output::write_json(out, screen, &cyclonedx::document(view.report)),
         Format::Markdown => markdown::write(view, out),
+        Format::Html => document::html::write(&page::of(view), out),
+        Format::Github => annotations::write(view, out),
     }
 }

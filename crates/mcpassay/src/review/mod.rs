@@ -9,13 +9,14 @@ mod target;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use clap::Parser;
 use jiff::Timestamp;
 use mcpassay_checks::rubric::{Ledger, Transport};
 use mcpassay_configs::{Machine, Masker, without_secrets};
 use serde::{Deserialize, Serialize};
 
 use crate::assess::{Asked, Inputs};
-use crate::cli::{ReviewArguments, ReviewFormat};
+use crate::cli::{Cli, Command, ReviewArguments, ReviewFormat};
 use crate::gate::{Exit, Gate};
 use crate::lookup::Lookups;
 use crate::report::review::{self, Detail};
@@ -126,6 +127,16 @@ fn prepare(
         asked: Asked::Review(Box::new(reviewed)),
     };
     Ok((inputs, lookups))
+}
+
+/// Reviews a release beside an earlier one, as `review --against` does.
+pub fn against(target: &str, other: &str, settings: &Settings, is_offline: bool) -> Result<Review> {
+    let words = ["mcpassay", "review", "--quiet", target, "--against", other]
+        .into_iter()
+        .chain(is_offline.then_some("--offline"));
+    let Command::Review(arguments) = Cli::try_parse_from(words)?.command else { anyhow::bail!("it is no review") };
+    let (inputs, lookups) = prepare(target, &arguments, settings, None)?;
+    assess(&inputs, &lookups)
 }
 
 fn refuse_overwriting(arguments: &ReviewArguments, targets: &[&str]) -> Result<()> {

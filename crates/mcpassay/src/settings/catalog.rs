@@ -32,7 +32,7 @@ pub struct Written {
     lease_seconds: Option<u64>,
 }
 
-fn data_folder(machine: &Machine) -> Option<PathBuf> {
+pub fn data_folder(machine: &Machine) -> Option<PathBuf> {
     let platforms = || match machine.os {
         Os::Linux => machine.variable("XDG_DATA_HOME").map(PathBuf::from).or_else(|| machine.in_home(".local/share")),
         Os::MacOs => machine.in_home("Library/Application Support"),

@@ -19,7 +19,7 @@ use mcpassay_collect::{Credentials, GITHUB, Services};
 use mcpassay_configs::document::read_text;
 use mcpassay_configs::{Machine, Os};
 
-pub use catalog::tell;
+pub use catalog::{data_folder, tell};
 pub use policies::PolicySet;
 
 use crate::cli::{LookupOptions, NetworkFlags, address_range};

@@ -6,7 +6,9 @@ mod bundles;
 #[macro_use]
 mod catalog;
 mod check;
+mod ci;
 mod files;
+mod fix;
 mod formats;
 mod gateway;
 mod home;

@@ -27,15 +27,15 @@ fn class(tone: Tone) -> &'static str {
 
 pub fn write(document: &Document, out: &mut impl Write) -> io::Result<()> {
     let ((tone, verdict), subject) = (&document.headline, escaped(&document.subject));
+    let verdict = escaped(verdict);
     writeln!(
         out,
         "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>Review of {subject}</title>\n\
-         <style>\n{}</style>\n</head>\n<body>\n<main>\n<header{}><h1>{}</h1><p>{subject}</p></header>",
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>{verdict}: {subject}</title>\n\
+         <style>\n{}</style>\n</head>\n<body>\n<main>\n<header{}><h1>{verdict}</h1><p>{subject}</p></header>",
         include_str!("page.css"),
         class(*tone),
-        escaped(verdict),
     )?;
     document.blocks.iter().try_for_each(|it| writeln!(out, "{}", block(it)))?;
     writeln!(out, "</main>\n</body>\n</html>")

@@ -7,7 +7,12 @@ pub mod markdown;
 pub mod pdf;
 pub mod terminal;
 
+use mcpassay_model::Severity;
 use mcpassay_model::source::Remark;
+use serde::Serialize;
+
+use crate::cli::{Format, OutputOptions};
+use crate::output::{deliver, write_json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tone {
@@ -60,6 +65,31 @@ impl Document {
 
 pub fn plain(text: impl Into<String>) -> Cell {
     (Tone::Plain, text.into())
+}
+
+pub fn severity_cell(severity: Severity) -> Cell {
+    (if severity >= Severity::High { Tone::Bad } else { Tone::Warning }, severity.to_string())
+}
+
+/// Writes a value as JSON, or else its document.
+pub fn show(output: &OutputOptions, value: &impl Serialize, document: impl FnOnce() -> Document) -> anyhow::Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        schema: u32,
+        #[serde(flatten)]
+        value: T,
+    }
+    let format = output.format();
+    anyhow::ensure!(
+        matches!(format, Format::Text | Format::Json | Format::Markdown | Format::Html),
+        "this command writes text, Markdown, HTML or JSON"
+    );
+    deliver(output.output.as_deref(), |out, screen| match format {
+        Format::Json => write_json(out, screen, &Versioned { schema: super::SCHEMA, value }),
+        Format::Markdown => markdown::write(&document(), out),
+        Format::Html => html::write(&document(), out),
+        _ => terminal::write(&document(), out, screen),
+    })
 }
 
 /// A text's parts, each with whether it is code. Backticks that do not pair up are text.

@@ -1,0 +1,181 @@
+//! What each package and image should be pinned to.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use mcpassay_checks::remedies::{has_settled, objection};
+use mcpassay_collect::{Collector, Wanted};
+use mcpassay_configs::Inventory;
+use mcpassay_model::records::{PackageKey, Project, Records};
+use mcpassay_model::{Answer, Ecosystem, Image, Lookup, Package};
+
+use crate::cli::FixArguments;
+use crate::lookup::Lookups;
+use crate::settings::Settings;
+
+/// The most releases that are passed over for being too young or withdrawn.
+const MOST_PASSED_OVER: usize = 200;
+
+pub struct Pin {
+    /// A version or a digest, or why there is none.
+    pub to: Result<String, String>,
+    pub is_update: bool,
+    pub review: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Pins {
+    packages: BTreeMap<PackageKey, Pin>,
+    images: BTreeMap<String, Pin>,
+    pub failures: usize,
+}
+
+fn pin(to: Result<String, String>, is_update: bool) -> Pin {
+    Pin { to, is_update, review: Vec::new() }
+}
+
+/// The newest release after the pinned one that has settled, and is not past the one tagged as the latest.
+async fn successor(
+    collector: &Collector<'_>,
+    package: &Package,
+    pinned: &str,
+    project: &Project,
+) -> Result<Option<String>, String> {
+    let Some((latest, _)) = &project.latest else { return Ok(None) };
+    let (joint, mut bound) = (if package.ecosystem == Ecosystem::PyPi { "," } else { " " }, format!("<={latest}"));
+    for _ in 0..MOST_PASSED_OVER {
+        let lookup = collector
+            .project(package.ecosystem, &package.canonical_name(), Some(&format!(">{pinned}{joint}{bound}")))
+            .await;
+        lookup.failure().map_or(Ok(()), |why| Err(why.to_owned()))?;
+        match lookup.found().and_then(|it| it.release.as_ref()) {
+            None => break,
+            Some(release) if has_settled(release, Timestamp::now()) => return Ok(Some(release.version.clone())),
+            Some(release) => bound = format!("<{}", release.version),
+        }
+    }
+    Ok(None)
+}
+
+impl Pins {
+    pub fn look_up(inventory: &Inventory, settings: &Settings, arguments: &FixArguments) -> Result<Self> {
+        let (launches, is_offline) = (|| inventory.servers.iter().map(|it| &it.launch), arguments.common.offline);
+        let packages: BTreeMap<_, _> =
+            launches().flat_map(|it| it.packages()).map(|it| (PackageKey::of(it), it)).collect();
+        let lookups = Lookups::new(settings, is_offline, arguments.common.output.quiet)?;
+        let mut pins = Self::default();
+        let plan = async |collector: Option<&Collector<'_>>| {
+            let mut wanted = Wanted::identities();
+            launches().for_each(|launch| wanted.add(launch, &inventory.masker));
+            let records =
+                if let Some(collector) = collector { collector.collect(wanted).await } else { Records::default() };
+            let why_unasked = if is_offline { "offline, and not in the cache" } else { "it cannot be looked up" };
+            for (key, package) in packages.iter().filter(|(_, it)| it.ecosystem.has_public_records()) {
+                let pinned = package.exact_version();
+                if pinned.is_some() && !arguments.update {
+                    continue;
+                }
+                let project = pins.found(records.packages.get(key).map(|it| &it.project), why_unasked, is_offline);
+                let project = project.and_then(|it| it.notice.clone().map_or(Ok(it), Err));
+                let to = match (project, pinned.zip(collector)) {
+                    (Err(why), _) => Some(Err(why)),
+                    (Ok(project), Some((pinned, collector))) => {
+                        successor(collector, package, pinned, project).await.transpose()
+                    }
+                    (Ok(Project { release: None, .. }), _) => Some(Err("no release fits".into())),
+                    (Ok(Project { release: Some(it), .. }), _) => {
+                        Some(it.withdrawn.as_ref().map_or(Ok(it.version.clone()), |notice| {
+                            Err(format!("{} is withdrawn ({notice})", it.version))
+                        }))
+                    }
+                };
+                pins.packages.extend(to.map(|to| (key.clone(), pin(to, pinned.is_some()))));
+            }
+            for image in launches()
+                .flat_map(|it| it.containers())
+                .filter_map(|it| it.image.as_ref())
+                .filter(|it| it.digest.is_none() || arguments.update)
+            {
+                let manifest =
+                    pins.found(records.images.get(&image.written).map(|it| &it.manifest), why_unasked, is_offline);
+                let to = match (manifest, &image.digest) {
+                    (Ok(it), Some(_)) => it
+                        .tag_moved_to
+                        .as_ref()
+                        .map(|new| Err(format!("its tag now names {new}, whose age and code cannot be checked"))),
+                    (manifest, _) => Some(manifest.map(|it| it.digest.clone())),
+                };
+                pins.images.extend(to.map(|to| (image.written.clone(), pin(to, image.digest.is_some()))));
+            }
+        };
+        lookups.with_collector(&settings.services, plan)?;
+        for (package, pin) in pins
+            .packages
+            .iter_mut()
+            .filter(|(_, pin)| pin.is_update)
+            .filter_map(|(key, pin)| Some((packages.get(key)?, pin)))
+        {
+            pin.review_against(package, settings, is_offline);
+        }
+        Ok(pins)
+    }
+
+    fn found<'r, T>(
+        &mut self,
+        lookup: Option<&'r Lookup<T>>,
+        why_unasked: &str,
+        is_offline: bool,
+    ) -> Result<&'r T, String> {
+        match lookup.map(|it| (&it.answer, it.receipts.is_empty())) {
+            Some((Answer::Found(found), _)) => Ok(found),
+            Some((Answer::Missing, _)) => Err("its registry does not have it".into()),
+            Some((Answer::Unknown(why), was_not_asked)) => {
+                self.failures += usize::from(!was_not_asked && !is_offline);
+                Err(why.clone())
+            }
+            None => Err(why_unasked.into()),
+        }
+    }
+
+    pub fn of_package(&self, package: &Package) -> Option<&Pin> {
+        self.packages.get(&PackageKey::of(package))
+    }
+
+    pub fn of_image(&self, image: &Image) -> Option<&Pin> {
+        self.images.get(&image.written)
+    }
+}
+
+impl Pin {
+    /// Notes what the new release changes, and holds it back if a person must look first.
+    fn review_against(&mut self, package: &Package, settings: &Settings, is_offline: bool) {
+        let Ok(version) = self.to.clone() else { return };
+        let new = Package { version: Some(version.clone()), ..package.clone() }.to_string();
+        let objection = match crate::review::against(&new, &package.to_string(), settings, is_offline) {
+            Err(error) => Some(format!("it could not be reviewed ({error:#})")),
+            Ok(review) => {
+                let changes = review
+                    .comparison
+                    .iter()
+                    .flat_map(|it| &it.changes)
+                    .map(|it| format!("{} {}: {}", it.change, it.kind, it.what));
+                let gaps = review.comparison.iter().flat_map(|it| it.gaps.clone());
+                self.review = [format!("the verdict on {version} is {}", review.outcome.verdict.as_str())]
+                    .into_iter()
+                    .chain(changes)
+                    .chain(gaps)
+                    .collect();
+                let is_grave =
+                    |it: &&mcpassay_model::Finding| it.is_danger() && it.severity == mcpassay_model::Severity::Critical;
+                let grave = review.judgement.findings.iter().find(is_grave).map(|it| it.message.to_string());
+                review.comparison.as_ref().and_then(objection).or(grave)
+            }
+        };
+        if let Some(objection) = objection {
+            self.to = Err(format!(
+                "{version} is held back, since {objection}; see `mcpassay review {new} --against {package}`"
+            ));
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Replacing a config: wholly or not at all, and after a backup.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use mcpassay_configs::Machine;
+use mcpassay_configs::document::decode;
+use mcpassay_configs::edit::encoded_like;
+
+/// Without a machine to keep the backup on, it only tests that the file could be replaced. Gives the backup's path.
+pub fn save(path: &Path, [old, new]: [&str; 2], machine: Option<&Machine>) -> Result<Option<PathBuf>> {
+    // A link stays a link.
+    let path = path.canonicalize()?;
+    let metadata = path.metadata()?;
+    ensure!(metadata.is_file() && !metadata.permissions().readonly(), "it is read-only");
+    let original = fs::read(&path)?;
+    let bytes = encoded_like(&original, new).map_err(anyhow::Error::msg)?;
+    let Some(machine) = machine else { return Ok(None) };
+
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    file.write_all(&bytes)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        fchown(file.as_file(), Some(metadata.uid()), Some(metadata.gid())).context("its owner cannot be kept")?;
+    }
+    file.as_file().set_permissions(metadata.permissions())?;
+    file.as_file().sync_all()?;
+    let backup = back_up(&path, &original, machine).context("no backup could be made")?;
+    ensure!(decode(&original)? == old && fs::read(&path)? == original, "another program has changed it meanwhile");
+    file.persist(&path)?;
+    Ok(Some(backup))
+}
+
+/// It holds the secrets, so only its owner may read it. It lies in our own folder, which may itself be in a repository.
+fn back_up(path: &Path, bytes: &[u8], machine: &Machine) -> Result<PathBuf> {
+    let folder = crate::settings::data_folder(machine).context("there is no home folder")?.join("backups");
+    fs::create_dir_all(&folder)?;
+    fs::write(folder.join(".gitignore"), "*\n")?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let start = format!("{}-{}-", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"), name.trim_start_matches('.'));
+    let mut file = tempfile::Builder::new().prefix(&start).suffix(".bak").tempfile_in(&folder)?;
+    file.write_all(bytes).and_then(|()| file.as_file().sync_all())?;
+    Ok(file.keep()?.1)
+}

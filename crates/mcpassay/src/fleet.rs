@@ -1,0 +1,197 @@
+//! `fleet`: many machines' audits as one view.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use mcpassay_checks::review::some;
+use mcpassay_model::Severity;
+use mcpassay_model::text::counted;
+use serde::Serialize;
+
+use crate::cli::FleetArguments;
+use crate::gate::Exit;
+use crate::report::document::{self, Block, Document, Tone, plain, severity_cell};
+use crate::saved;
+
+#[derive(Default, Serialize)]
+struct Fleet {
+    machines: Vec<Machine>,
+    servers: Vec<Server>,
+    dangers: Vec<Danger>,
+}
+
+#[derive(Default, Serialize)]
+struct Machine {
+    name: String,
+    servers: usize,
+    dangers: usize,
+    worst: Option<Severity>,
+    not_checked: usize,
+    /// Why its report says less than it should, or nothing at all.
+    incomplete: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+struct Server {
+    /// A package without its version, an address, or what runs.
+    id: String,
+    versions: BTreeSet<String>,
+    names: BTreeSet<String>,
+    clients: BTreeSet<String>,
+    machines: BTreeSet<String>,
+    worst: Option<Severity>,
+}
+
+#[derive(Serialize)]
+struct Danger {
+    severity: Severity,
+    checklist_id: String,
+    server: String,
+    message: String,
+    machines: BTreeSet<String>,
+}
+
+fn identity(server: &saved::Server) -> (String, Option<String>) {
+    let Some((kind, package)) =
+        server.package.as_ref().filter(|_| server.url.is_none()).and_then(|it| it.split_once(':'))
+    else {
+        return (
+            server
+                .url
+                .iter()
+                .chain([&server.runs, &server.name])
+                .find(|it| !it.is_empty())
+                .cloned()
+                .unwrap_or_default(),
+            None,
+        );
+    };
+    // An image's tag follows a colon, which its host may have too.
+    let from = if kind == "oci" { package.find('/').unwrap_or(0) } else { package.ceil_char_boundary(1) };
+    let (name, version) = package.split_at(package[from..].find(['@', ':']).map_or(package.len(), |at| from + at));
+    (format!("{kind}:{name}"), Some(version.get(1..).unwrap_or("unpinned").to_owned()))
+}
+
+fn files(paths: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
+    let mut files = BTreeSet::new();
+    for path in paths {
+        ensure!(path.exists(), "cannot open {}: there is no such file", path.display());
+        let inside = path
+            .is_dir()
+            .then(|| path.read_dir().with_context(|| format!("cannot read {}", path.display())))
+            .transpose()?;
+        let inside = inside.into_iter().flatten().flatten().map(|entry| entry.path());
+        files.extend(
+            inside
+                .filter(|it| it.extension().is_some_and(|it| it == "json"))
+                .chain((!path.is_dir()).then(|| path.clone())),
+        );
+    }
+    ensure!(!files.is_empty(), "there is no .json report there");
+    Ok(files)
+}
+
+fn merge(files: &BTreeSet<PathBuf>) -> Fleet {
+    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let are_stems_distinct = files.iter().map(|it| stem(it)).collect::<BTreeSet<_>>().len() == files.len();
+    let (mut machines, mut servers, mut dangers) =
+        (Vec::new(), BTreeMap::<_, Server>::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    for path in files {
+        let name = if are_stems_distinct { stem(path) } else { path.display().to_string() };
+        let machine = machines.push_mut(Machine { name: name.clone(), ..Machine::default() });
+        let Ok(report) = saved::read(path).map_err(|error| machine.incomplete.push(format!("{error:#}"))) else {
+            continue;
+        };
+        (machine.servers, machine.not_checked, machine.incomplete) =
+            (report.servers.len(), report.summary.not_checked, report.summary.incomplete);
+        for entry in report.servers {
+            let (id, version) = identity(&entry);
+            let server = servers.entry(id.clone()).or_default();
+            server.versions.extend(version);
+            server.names.insert(entry.name);
+            server.clients.insert(entry.client);
+            server.machines.insert(name.clone());
+            for it in entry
+                .findings
+                .into_iter()
+                .filter(|it| it.severity >= Severity::Medium && !it.metadata.advice && !it.is_accepted_by_policy())
+            {
+                (server.worst, machine.worst) =
+                    (server.worst.max(Some(it.severity)), machine.worst.max(Some(it.severity)));
+                let is_new = dangers
+                    .entry((Reverse(it.severity), id.clone(), it.metadata.checklist_id, it.message))
+                    .or_default()
+                    .insert(name.clone());
+                machine.dangers += usize::from(is_new);
+            }
+        }
+    }
+    let mut servers: Vec<_> = servers.into_iter().map(|(id, server)| Server { id, ..server }).collect();
+    servers.sort_by_key(|it| Reverse((it.worst, it.machines.len())));
+    machines.sort_by_key(|it| Reverse((it.worst, !it.incomplete.is_empty())));
+    let danger = |((Reverse(severity), server, checklist_id, message), machines)| Danger {
+        severity,
+        checklist_id,
+        server,
+        message,
+        machines,
+    };
+    Fleet { machines, servers, dangers: dangers.into_iter().map(danger).collect() }
+}
+
+fn page(fleet: &Fleet, is_verbose: bool) -> Document {
+    let list =
+        |all: &BTreeSet<String>| if is_verbose { Vec::from_iter(all.iter().cloned()).join(", ") } else { some(all) };
+    let worst = |it: Option<Severity>| it.map_or(plain("none"), severity_cell);
+    let incomplete = fleet.machines.iter().filter(|it| !it.incomplete.is_empty()).count();
+    let (machines, servers) = (counted(fleet.machines.len(), "machine"), counted(fleet.servers.len(), "server"));
+    let mut page = Document {
+        headline: (
+            fleet.dangers.first().map_or(Tone::Plain, |it| severity_cell(it.severity).0),
+            counted(fleet.dangers.len(), "danger"),
+        ),
+        subject: format!(
+            "in {servers} on {machines}{}",
+            if incomplete > 0 { format!(", {incomplete} incomplete") } else { String::new() }
+        ),
+        blocks: Vec::new(),
+    };
+    let dangers = fleet.dangers.iter().map(|it| Block::Finding {
+        label: severity_cell(it.severity),
+        title: format!("{}: {} ({})", it.server, it.message, it.checklist_id),
+        steps: Vec::new(),
+        notes: vec![("on", list(&it.machines))],
+    });
+    page.section("Dangers", dangers);
+    let servers = fleet.servers.iter().map(|it| {
+        vec![plain(&it.id), plain(list(&it.versions)), plain(it.machines.len().to_string()), worst(it.worst)]
+    });
+    page.section("Servers", [Block::Table(&["Server", "Versions", "Machines", "Worst"], servers.collect())]);
+    let machines = fleet.machines.iter().map(|it| {
+        let [servers, dangers, open] = [it.servers, it.dangers, it.not_checked].map(|count| plain(count.to_string()));
+        vec![plain(&it.name), servers, dangers, open, (Tone::Warning, it.incomplete.join("; "))]
+    });
+    page.section(
+        "Machines",
+        [Block::Table(&["Machine", "Servers", "Dangers", "Not checked", "Incomplete"], machines.collect())],
+    );
+    page
+}
+
+pub fn run(arguments: &FleetArguments) -> Result<Exit> {
+    let (files, output) = (files(&arguments.reports)?, &arguments.output);
+    let written = output.output.as_ref().and_then(|path| path.canonicalize().ok());
+    ensure!(
+        written.is_none() || files.iter().all(|it| it.canonicalize().ok() != written),
+        "the output would overwrite a report"
+    );
+    let fleet = merge(&files);
+    document::show(output, &fleet, || page(&fleet, output.verbose))?;
+    Ok(match fleet.dangers.first().zip(arguments.fail_on.threshold()) {
+        Some((worst, threshold)) if worst.severity >= threshold => Exit::Findings,
+        _ if fleet.machines.iter().any(|it| !it.incomplete.is_empty()) => Exit::Incomplete,
+        _ => Exit::Done,
+    })
+}

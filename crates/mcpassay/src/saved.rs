@@ -1,0 +1,76 @@
+//! Reading the JSON report of an earlier audit.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use mcpassay_configs::document::read_text;
+use mcpassay_model::Severity;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use crate::report::SCHEMA;
+
+#[derive(Deserialize)]
+pub struct Report {
+    schema: u32,
+    pub servers: Vec<Server>,
+    pub summary: Summary,
+    /// `list` has none.
+    lookups: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+pub struct Summary {
+    pub incomplete: Vec<String>,
+    pub not_checked: usize,
+}
+
+#[derive(Deserialize)]
+pub struct Server {
+    pub name: String,
+    pub client: String,
+    pub package: Option<String>,
+    pub url: Option<String>,
+    pub runs: String,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Deserialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub message: String,
+    pub location: Location,
+    pub metadata: Metadata,
+}
+
+#[derive(Deserialize)]
+pub struct Location {
+    pub file: String,
+}
+
+#[derive(Deserialize)]
+pub struct Metadata {
+    pub checklist_id: String,
+    pub advice: bool,
+    #[serde(default)]
+    pub subject: String,
+    pub accepted: Option<Value>,
+}
+
+impl Finding {
+    /// A baseline only keeps a gate open. What it covers is still there.
+    pub fn is_accepted_by_policy(&self) -> bool {
+        self.metadata.accepted.as_ref().is_some_and(|it| it["policy"] != crate::baseline::NAME)
+    }
+}
+
+pub fn read(path: &Path) -> Result<Report> {
+    let load = || -> Result<Report> {
+        let report: Report = serde_json::from_str(&read_text(path)?).context("it is not what `audit --json` writes")?;
+        ensure!(report.schema == SCHEMA, "it has schema {}, and this release reads {SCHEMA}", report.schema);
+        ensure!(report.lookups.is_some(), "it is from `list`, which checks nothing");
+        Ok(report)
+    };
+    load().with_context(|| format!("cannot read {}", path.display()))
+}

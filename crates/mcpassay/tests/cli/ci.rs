@@ -1,0 +1,89 @@
+//! Baselines, annotations, the HTML report, fleets, and the help that other programs read.
+
+use serde_json::{Value, json};
+
+use crate::home::{Home, items, launch, random, texts};
+
+fn configure(home: &Home, servers: Value) {
+    home.write(".mcp.json", format!("{:#}", json!({"mcpServers": servers})));
+}
+
+#[test]
+fn a_baseline_fails_only_what_is_new() {
+    let old = || launch("docker run --privileged acme/a:1");
+    let home = Home::with(json!({"a": old()}));
+    assert_eq!(home.audit("--json -o base.json .").status, 1);
+    for (servers, status) in [
+        (json!({"first": launch("npx b"), "a": old()}), 0),
+        (json!({"a": old(), "b": old()}), 1),
+        (json!({"a": launch("docker run --privileged evil/a:1")}), 1),
+        (json!({"a": launch("docker run --privileged -v /:/host acme/a:1")}), 1),
+    ] {
+        configure(&home, servers.clone());
+        assert_eq!(home.audit("--baseline base.json .").status, status, "{servers}");
+    }
+    configure(&home, json!({"a": old()}));
+    assert!(home.audit("--baseline base.json --bundle b .").says("it is not new") && home.run("verify b").status == 0);
+    home.write("list.json", home.run("list --json .").out);
+    for (file, why) in [("list.json", "checks nothing"), (".mcp.json", "is not what `audit --json` writes")] {
+        assert!(home.audit(&format!("--baseline {file} .")).says(why));
+    }
+}
+
+#[test]
+fn annotations_and_html_keep_a_configs_text_as_text() {
+    let (name, secret) = ("<b>%0A\n::add-mask::x ##[error]", format!("ghp_{}", random(36)));
+    let home = Home::new();
+    home.write(".git/HEAD", "");
+    home.write("a,b/.mcp.json", json!({"mcpServers": {name: launch(&format!("x --token {secret}"))}}).to_string());
+    let [annotations, page] = ["github", "html"].map(|format| home.audit(&format!("--format {format} .")).out);
+    let lines: Vec<_> = annotations.lines().collect();
+    assert!(
+        lines.len() == 2
+            && lines[0].starts_with("::error file=a%2Cb/.mcp.json,line=1,col=")
+            && lines[1].starts_with("::notice::1 server")
+    );
+    assert!(annotations.contains("<b>%250A\\n") && !annotations.contains("##["), "{annotations}");
+    assert!(
+        page.contains("Dangers found")
+            && page.contains("&lt;b&gt;")
+            && !page.contains("<b>")
+            && !page.contains("<script")
+    );
+    assert!(!page.contains(&secret) && !annotations.contains(&secret));
+}
+
+#[test]
+fn a_fleet_shows_each_server_and_danger_once() {
+    let home = Home::new();
+    for (machine, version, flag) in
+        [("ada", "1.0.0", "--privileged"), ("bo", "2.0.0", "--privileged"), ("cy", "2.0.0", "-i")]
+    {
+        configure(
+            &home,
+            json!({machine: launch(&format!("npx @acme/notes@{version}")), "box": launch(&format!("docker run {flag} r.acme.dev:5000/box:1"))}),
+        );
+        home.write(&format!("~/reports/{machine}.json"), home.audit("--json .").out);
+    }
+    let run = home.run("fleet --json ../reports");
+    let fleet = run.json();
+    assert_eq!((run.status, texts(&fleet["servers"], "id")), (1, vec!["oci:r.acme.dev:5000/box", "npm:@acme/notes"]));
+    assert_eq!(
+        [&fleet["servers"][1]["versions"], &fleet["dangers"][0]["machines"]],
+        [&json!(["1.0.0", "2.0.0"]), &json!(["ada", "bo"])]
+    );
+    assert_eq!((items(&fleet["dangers"]).len(), home.run("fleet ../reports/cy.json").status), (1, 0));
+    home.write("~/reports/di.json", "{");
+    let run = home.run("fleet --fail-on never ../reports");
+    assert!(run.status == 3 && run.says("on 4 machines, 1 incomplete"), "{}", run.out);
+}
+
+#[test]
+fn completions_and_the_man_page_know_every_command() {
+    let home = Home::new();
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        assert!(home.run(&format!("completions {shell}")).says("baseline"), "{shell}");
+    }
+    let page = home.run("man").out;
+    assert!(page.contains(".SH \"CATALOG SYNC\"") && page.contains("\\-\\-baseline") && !page.contains("ANALYSIS"));
+}
