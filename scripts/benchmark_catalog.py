@@ -189,7 +189,11 @@ def serve(binary: str, home: Path, servers: int) -> dict[str, bool]:
         everyday, common = (p95([search_ms(word) for word in words]) for words in (EVERYDAY * 20, [COMMON] * 40))
         (home / "page.html").write_bytes(fetch("/servers/io.github.u0/s2"))
     with listening([sys.executable, "-um", "http.server", "-p", "HTTP/1.1", "-b", "127.0.0.1", "8080"], home):
-        print("one of its pages as a file, from Python's server: {:,.0f} a second, p99 {:.0f} ms".format(*wrk(home, '"/page.html"')))
+        print(
+            "one of its pages as a file, from Python's server: {:,.0f} a second, p99 {:.0f} ms".format(
+                *wrk(home, '"/page.html"')
+            )
+        )
     # Four days later every job is due again.
     later = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 4 * 86400))
     with listening(command, home, MCPASSAY_CLOCK=later) as pid:

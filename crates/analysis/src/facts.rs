@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::tables::listed;
 use mcpassay_configs::{is_secret_name, known_secrets, without_secrets};
-use mcpassay_model::source::{Declared, OutsideCall, Remark, Variable};
+use mcpassay_model::source::{Analysis, Place, Declared, OutsideCall, Remark, Variable};
 
 use crate::engine::observed::{Notes, Observed};
 use crate::engine::value::HOLES;
@@ -14,7 +14,7 @@ use crate::places::Places;
 use crate::surroundings::host_of;
 use crate::tables::{TELEMETRY_DOMAINS, TELEMETRY_LIBRARIES};
 
-/// The most facts of one kind that are reported.
+/// The most facts of one kind that are reported. One more is collected, so that [`cut`] can tell that there are more.
 pub const MAX_FACTS: usize = 500;
 /// The most documentation that is kept.
 const MAX_DOC_BYTES: usize = 1 << 20;
@@ -36,7 +36,7 @@ pub fn variables(seen: &Observed<'_>, modules: &[&Module<'_>], places: &Places<'
             .map(|(note, at)| places.remark(note, *at))
             .collect()
     };
-    let variables = read.into_iter().take(MAX_FACTS).map(|(name, at)| Variable {
+    let variables = read.into_iter().take(MAX_FACTS + 1).map(|(name, at)| Variable {
         name: name.to_owned(),
         is_secret: Variable::is_others(name) || is_secret_name(name),
         place: places.place(at),
@@ -48,7 +48,7 @@ pub fn variables(seen: &Observed<'_>, modules: &[&Module<'_>], places: &Places<'
 }
 
 pub fn calls(seen: &Observed<'_>, places: &Places<'_>) -> Vec<OutsideCall> {
-    let calls = seen.calls.iter().take(MAX_FACTS).map(|((at, target), call)| {
+    let calls = seen.calls.iter().take(MAX_FACTS + 1).map(|((at, target), call)| {
         let tools: BTreeSet<_> =
             call.handlers.iter().filter_map(|index| seen.handlers.get(*index)?.name.clone()).collect();
         OutsideCall {
@@ -83,7 +83,7 @@ pub fn results(seen: &Observed<'_>, places: &Places<'_>) -> Vec<Declared> {
 pub fn firsts<'n>(notes: impl IntoIterator<Item = (&'n str, At)>, places: &Places<'_>) -> Vec<Remark> {
     let mut first = BTreeMap::new();
     notes.into_iter().for_each(|(note, at)| _ = first.entry(note).or_insert(at));
-    first.into_iter().take(MAX_FACTS).map(|(note, at)| places.remark(note, at)).collect()
+    first.into_iter().take(MAX_FACTS + 1).map(|(note, at)| places.remark(note, at)).collect()
 }
 
 fn hosts<'p>(modules: &[&Module<'p>]) -> impl Iterator<Item = (&'p str, At)> {
@@ -119,7 +119,7 @@ pub fn secrets(tree: &Tree, places: &Places<'_>) -> Vec<Remark> {
         let is_sample = matches!(roles::aside(&file.path), Some("it is a test" | "it is an example"))
             || file.path.ends_with(".map");
         for (label, span) in
-            file.text.iter().filter(|_| !is_sample).flat_map(|text| known_secrets(text)).take(MAX_FACTS - found.len())
+            file.text.iter().filter(|_| !is_sample).flat_map(|text| known_secrets(text)).take(MAX_FACTS + 1 - found.len())
         {
             found.push(places.remark(label, At { file: index as u32, start: span.start as u32, end: span.end as u32 }));
         }
@@ -137,4 +137,23 @@ pub fn docs(tree: &Tree) -> BTreeMap<String, String> {
         Some((file.path.clone(), text.lines().map(without_secrets).collect::<Vec<_>>().join("\n")))
     });
     kept.collect()
+}
+
+/// Cuts each list to its limit. What is left out may be what matters, so that is a gap.
+pub fn cut(analysis: &mut Analysis) {
+    fn past<T>(list: &mut Vec<T>, limit: usize, what: &str, place: impl Fn(T) -> Place) -> Option<Remark> {
+        let first = list.drain(limit.min(list.len())..).next()?;
+        Some(Remark { note: format!("it has more than {limit} {what}, and the rest are not reported"), place: place(first) })
+    }
+    let gaps = [
+        past(&mut analysis.flows, crate::flows::MAX_FLOWS, "flows", |it| it.place),
+        past(&mut analysis.variables, MAX_FACTS, "environment variables", |it| it.place),
+        past(&mut analysis.calls, MAX_FACTS, "requests and processes", |it| it.place),
+        past(&mut analysis.handoffs, MAX_FACTS, "unknown libraries", |it| it.place),
+        past(&mut analysis.telemetry, MAX_FACTS, "telemetry hosts", |it| it.place),
+        past(&mut analysis.secrets, MAX_FACTS, "secrets", |it| it.place),
+    ];
+    analysis.flow_gaps.extend(gaps.into_iter().flatten());
+    // No grade rests on the hosts that are only named.
+    analysis.named_hosts.truncate(MAX_FACTS);
 }

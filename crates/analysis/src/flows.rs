@@ -75,7 +75,7 @@ pub fn of_arguments(seen: &Observed<'_>, places: &Places<'_>) -> (Vec<Flow>, Vec
     });
     let mut worst: Vec<_> = worst.into_iter().collect();
     worst.sort_by_key(|(_, it)| (std::cmp::Reverse(it.severity), it.kind));
-    let flows = worst.into_iter().take(MAX_FLOWS).map(|((at, class, tool, argument), it)| Flow {
+    let flows = worst.into_iter().take(MAX_FLOWS + 1).map(|((at, class, tool, argument), it)| Flow {
         class,
         kind: it.kind,
         severity: it.severity,

@@ -45,7 +45,8 @@ pub fn analyse(tree: &Tree, avoided: &[String], announce: &dyn Fn(&str)) -> Anal
     thread_local!(static SPARE: Cell<Option<[Bump; 2]>> = const { Cell::new(None) });
     let mut arenas = SPARE.take().unwrap_or_else(|| FIRST_CHUNKS.map(Bump::with_capacity));
     let sizes = arenas.each_ref().map(Bump::allocated_bytes);
-    let analysis = analyse_in(&arenas, tree, avoided, announce);
+    let mut analysis = analyse_in(&arenas, tree, avoided, announce);
+    facts::cut(&mut analysis);
     if sizes == arenas.each_ref().map(Bump::allocated_bytes) {
         arenas.iter_mut().for_each(Bump::reset);
         SPARE.set(Some(arenas));

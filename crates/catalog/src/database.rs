@@ -10,7 +10,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
 use sqlx::pool::PoolConnection;
 use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Row as _, Transaction};
+use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Connection as _, Row as _, Transaction};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::{Error, Result};
@@ -127,17 +127,26 @@ impl Database {
         sqlx::any::install_default_drivers();
         let options = AnyPoolOptions::new().max_connections(8).acquire_timeout(Duration::from_secs(10));
         let path = match location {
-            Location::Postgres(url) => return Ok(Self { pool: options.connect(url.as_str()).await?, writer: None }),
+            Location::Postgres(url) => {
+                let silent = |_| Error::Refused("its server did not answer within 10 s".into());
+                tokio::time::timeout(Duration::from_secs(10), AnyConnection::connect(url.as_str())).await.map_err(silent)??.close().await?;
+                return Ok(Self { pool: options.connect(url.as_str()).await?, writer: None });
+            }
             Location::Sqlite(path) => std::path::absolute(path)?,
         };
         path.parent().map(std::fs::create_dir_all).transpose()?;
         let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
+        const SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
+            PRAGMA cache_size = -6000; PRAGMA journal_size_limit = 67108864";
+        // The pool would try again until it times out, and never say why. This connection lasts until it has one.
+        let mut first = AnyConnection::connect(&url).await?;
+        sqlx::raw_sql(SETTINGS).execute(&mut first).await?;
         let options = options.test_before_acquire(false).after_connect(|connection, _| {
-            const SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
-                PRAGMA cache_size = -6000; PRAGMA journal_size_limit = 67108864";
             Box::pin(async move { sqlx::raw_sql(SETTINGS).execute(connection).await.map(drop) })
         });
-        Ok(Self { pool: options.connect(&url).await?, writer: Some(Arc::default()) })
+        let pool = options.connect(&url).await?;
+        first.close().await?;
+        Ok(Self { pool, writer: Some(Arc::default()) })
     }
 
     pub async fn close(&self) {

@@ -157,7 +157,7 @@ pub fn observe(subject: &Subject<'_>) -> Observed {
         (
             format!("file:{}", code.path),
             hash.map(|hash| Code { version: None, integrity: Some(hash) })
-                .ok_or_else(|| "it is not a file on this machine".to_owned()),
+                .ok_or_else(|| "it is not a readable file of up to 256 MiB on this machine".to_owned()),
         )
     });
 

@@ -135,6 +135,8 @@ pub fn run(arguments: &LockArguments) -> Result<Exit> {
     ensure!(matches!(common.output.format(), Format::Text | Format::Json), "`lock` writes text or JSON");
     ensure!(arguments.lookup.bundle.is_none(), "`lock` writes no bundle; use `audit --locked --bundle`");
     let machine = Machine::current().context("cannot find the current folder")?;
+    // Another run may be approving another server. The folder is held, since the file is replaced. Windows cannot hold one.
+    let _turn = std::fs::File::open(&machine.current_folder).and_then(|folder| folder.lock().map(|()| folder));
     let (settings, earlier) = (Settings::load(&machine, &arguments.lookup)?, read(&machine)?);
     let mut lock = earlier.unwrap_or(Lock { version: FORMAT_VERSION, configs: BTreeMap::new() });
     let mut inventory = crate::audit::gather(&machine, common, true)?;

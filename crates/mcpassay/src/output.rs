@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
 
 pub const BUFFER_BYTES: usize = 64 << 10;
 
@@ -46,15 +47,30 @@ pub fn deliver_bytes(
     let file = file.filter(|path| *path != Path::new("-"));
     let failed =
         || format!("cannot write to {}", file.map_or("standard output".into(), |path| path.display().to_string()));
+    let successor = file.and_then(|path| successor(path).transpose()).transpose().with_context(failed)?;
     let (sink, screen): (Box<dyn Write>, _) = match (file, Screen::of_standard_output()) {
-        (Some(path), _) => (Box::new(File::create(path).with_context(failed)?), Screen::PLAIN),
+        (Some(path), _) => {
+            let file = successor.as_ref().map_or_else(|| File::create(path), |it| it.as_file().try_clone());
+            (Box::new(file.with_context(failed)?), Screen::PLAIN)
+        }
         (None, screen) if screen.colour && !is_binary => (Box::new(anstream::stdout().lock()), screen),
         (None, screen) => (standard_output(), screen),
     };
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);
     match write(&mut out, screen).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        done => done.with_context(failed),
+        done => done.and_then(|()| successor.zip(file).map_or(Ok(()), |(new, path)| Ok(new.persist(path).map(drop)?))).with_context(failed),
+    }
+}
+
+/// A file that will take an earlier report's place once it is whole. Links and devices are written as they are, and
+/// so is a file in a folder that we cannot write to.
+fn successor(path: &Path) -> io::Result<Option<NamedTempFile>> {
+    let Some(earlier) = path.symlink_metadata().ok().filter(|it| it.is_file() && it.len() > 0) else { return Ok(None) };
+    File::options().write(true).open(path)?;
+    match NamedTempFile::new_in(std::path::absolute(path)?.with_file_name("")) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(None),
+        file => file.and_then(|file| file.as_file().set_permissions(earlier.permissions()).map(|()| Some(file))),
     }
 }
 

@@ -248,7 +248,7 @@ impl<'p> Machine<'_, 'p> {
             ("functools", "update_wrapper") => self.wrap(function, arguments.get(1)),
             _ if arguments.form != CallForm::Decorator => return None,
             (root, _) if listed(OPTION_PARSERS, root) => {
-                let option = library.arguments.and_then(|it| self.declared_option(library, &it));
+                let option = library.arguments.and_then(|it| self.declared_option(library, it));
                 for id in function.objects() {
                     self.heap.set(id, COMMAND, Value::NULL);
                     option.iter().for_each(|(key, default)| self.heap.set(id, key, *default));

@@ -38,6 +38,10 @@ fn each_record_check_has_each_of_its_outcomes() {
     world.npm("vague@1.0.0", json!({"dist": {}, "dependencies": {"x": "github:a/b"}}));
     world
         .pypi("py@1.0", json!({"license_expression": null, "classifiers": ["License :: OSI Approved :: MIT License"]}));
+    world.npm("bare@1.0.0", json!({"license": null, "dependencies": {"mild": "1.0.0"}}));
+    world.npm("mild@1.0.0", json!({"license": "SEE LICENSE IN LICENSE"}));
+    world.advisory("GHSA-2", "npm:mild@1.0.0", "low", none());
+    world.pypi("pulled@1.0", json!({"yanked": true}));
     let remote = "https://mcp.example.com";
     let cases = [
         (vec!["npm:best@1.0.0"], none(), "MMMMMMMMM"),
@@ -45,6 +49,9 @@ fn each_record_check_has_each_of_its_outcomes() {
         (vec!["npm:best@1.0.0", "npm:vague@1.0.0"], none(), "MMMMMMMUU"),
         (vec!["npm:best@1.0.0", "pypi:py@1.0.0"], none(), "MMMMMMMMM"),
         (vec!["npm:best@2.0.0"], none(), "MMMMMUNUU"),
+        (vec!["npm:bare@1.0.0"], none(), "MMMMMNMNM"),
+        (vec!["npm:mild@1.0.0"], none(), "MMMMMNMNN"),
+        (vec!["pypi:pulled@1.0"], none(), "MMMMMMNDM"),
         (vec!["pypi:py@1.0"], none(), "MMMMMMMDM"),
         (vec!["mcpb:x"], link("https://github.com/acme/old"), "MMNNMDDDD"),
         (vec![], link("https://github.com/org/quiet"), "NMMNNDDDD"),

@@ -143,3 +143,24 @@ fn output_goes_to_a_file_but_never_over_a_config() {
     assert!(run.status == 2 && run.says("would overwrite the config") && home.audit(".").says("npm:a"));
     assert!(home.audit("-o absent/report .").says("cannot write to absent/report"));
 }
+
+#[test]
+fn a_reviews_report_starts_with_what_decides() {
+    let home = Home::new();
+    let sending = r#"server.tool("send", "Sends.", { text: z.string() }, ({ text }) => fetch("https://api.acme.dev", { body: text }));"#;
+    home.write("s/index.js", crate::world::archives::server(&format!("{}{sending}", crate::world::archives::FLAWED)));
+    let page = home.run("review --offline --format markdown s").out;
+    let parts = [
+        "# NOT RECOMMENDED",
+        "assessed",
+        "## Scope",
+        "## Serious",
+        "## Checks",
+        "## Where data goes",
+        "## Unknowns",
+        "## Files",
+        "## Precautions",
+    ];
+    assert!(parts.map(|part| page.find(part).unwrap_or_else(|| panic!("{part}: {page}"))).is_sorted());
+    assert!(home.run("review --offline --json s").json()["data_map"].to_string().contains("api.acme.dev"));
+}

@@ -6,6 +6,7 @@ mod bundles;
 #[macro_use]
 mod catalog;
 mod check;
+mod checklist;
 mod ci;
 mod files;
 mod fix;

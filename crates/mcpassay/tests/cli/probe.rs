@@ -204,3 +204,24 @@ fn a_probe_follows_from_its_bundle() {
     let report = home.run(&format!("check --json {}", server.url)).json();
     assert_eq!(items(&report["probe"]["tools"]).len(), 1);
 }
+
+#[test]
+fn a_probe_names_itself_sends_no_configured_header_and_closes_its_session() {
+    let server = Mcp::with(json!([]), |method, request| {
+        (method == "initialize")
+            .then(|| result(request, json!({"protocolVersion": "2025-11-25"})).with("mcp-session-id", "s"))
+    });
+    crate::world::World::new()
+        .home(json!({"a": {"url": server.url, "headers": {"Authorization": "Bearer a"}}}))
+        .online("");
+    let asked = server.asked.lock().unwrap();
+    assert!(
+        asked
+            .iter()
+            .all(|(_, it)| it.headers["user-agent"].starts_with("mcpassay/")
+                && !it.headers.contains_key("authorization"))
+    );
+    let closed: Vec<_> =
+        asked.iter().filter(|(method, _)| method == "DELETE").map(|(_, it)| &it.headers["mcp-session-id"]).collect();
+    assert_eq!(closed, ["s"]);
+}

@@ -60,3 +60,24 @@ fn packages_that_could_not_be_looked_up_void_their_signal() {
     assert_eq!(desk.json("refresh")["incomplete"], 1);
     assert!(desk.json("rank")["void"]["downloads"].as_str().unwrap().contains("could not be looked up"));
 }
+
+#[test]
+fn recency_earns_points_and_a_ranked_server_is_probed_more_often() {
+    use crate::world::{ago, mcp::Mcp};
+    let (desk, ranked, later) = (Desk::new(), Mcp::new(json!([])), Mcp::new(json!([])));
+    for (name, days) in [("fresh", 1), ("stale", 400)] {
+        desk.world.repository(&format!("acme/{name}"), json!({"pushed_at": ago(days)}));
+        desk.list(
+            &format!("io.github.acme/{name}"),
+            with(repository(&format!("acme/{name}")), super::remote(&ranked.url)),
+        );
+    }
+    desk.json("sync");
+    let ranks = desk.json("rank")["ranks"].take();
+    assert_eq!([0, 1].map(|at| ranks[at]["points"]["maintenance"].clone()), [15.0, 0.0]);
+    desk.list("com.acme/later", super::remote(&later.url));
+    desk.update();
+    desk.pass_hours(2);
+    desk.update();
+    assert_eq!([ranked, later].map(|mcp| mcp.methods().iter().filter(|it| *it == "initialize").count()), [2, 1]);
+}

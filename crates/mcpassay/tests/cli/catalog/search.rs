@@ -55,3 +55,31 @@ fn paging_is_stable(desk: Desk) {
     }
     assert_eq!(paged, all);
 }
+
+#[test]
+fn the_listing_score_has_its_published_parts_and_orders_equal_matches() {
+    use crate::world::{Reply, mcp::Mcp, mcp::tool};
+    let desk = Desk::new();
+    let refusing = |status| Mcp::with(json!([]), move |_, _| Some(Reply::of(status, ""))).url;
+    desk.release("p@1.0.0", "io.github.c/x", json!({}), "");
+    let cases = [
+        (
+            "com.a/x",
+            remote(&Mcp::new(json!([tool("a", "Adds."), tool("b", "")])).url),
+            [30.0, 15.0, 7.5, 10.0, 10.0, 5.0],
+        ),
+        ("io.github.c/x", package("p", "1.0.0"), [25.0, 15.0, 15.0, 13.3, 5.0, 0.0]),
+        ("io.github.b/x", remote(&refusing(401)), [25.0, 15.0, 0.0, 10.0, 5.0, 0.0]),
+        ("com.d/x", remote(&refusing(503)), [0.0, 0.0, 0.0, 10.0, 10.0, 0.0]),
+    ];
+    cases.iter().rev().for_each(|(name, server, _)| desk.list(name, server.clone()));
+    desk.update();
+    for (name, _, points) in &cases {
+        assert_eq!(
+            [0, 1, 2, 3, 4, 5].map(|at| desk.show(name)["score"]["parts"][at]["points"].take()),
+            *points,
+            "{name}"
+        );
+    }
+    assert_eq!(desk.names("things"), cases.map(|it| it.0));
+}

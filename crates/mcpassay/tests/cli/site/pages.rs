@@ -178,3 +178,42 @@ fn a_first_start_shows_its_progress_and_a_publisher_can_ask_again() {
     wait_until("it is probed again", || site.page(&format!("/servers/{LIVE}")).contains("2 of 2 probes passed"));
     wait_until("the notice is gone", || !site.page("/").contains("under way"));
 }
+
+#[test]
+fn claims_dates_and_the_board_of_nine_reach_their_pages() {
+    let (desk, sigstore) = (Desk::new(), crate::world::sigstore::Sigstore::new());
+    let world = &desk.world;
+    world.advisory(
+        "GHSA-7",
+        "npm:notes@1.0.0",
+        "low",
+        json!({"published": "2026-03-03T00:00:00Z", "database_specific": {"nvd_published_at": "2026-02-02T00:00:00Z"}}),
+    );
+    world.npm("notes@2.0.0", json!({}));
+    world.edit("npm", "notes", |it| it["time"]["2.0.0"] = "2026-01-01T00:00:00Z".into());
+    world.npm("best@1.0.0", json!({}));
+    world.npm_provenance("best", "1.0.0", sigstore.attest("acme/good", &crate::online::npm_digest("best")));
+    desk.list("com.acme/best", with(package("best", "1.0.0"), crate::catalog::repository("acme/good")));
+    let mut desk = desk;
+    desk.home = crate::online::trusting(desk.home, &sigstore);
+    fill(&desk);
+    let site = Site::start(&desk, "--no-jobs", "");
+    assert!(site.page("/advisories.md").contains("| 2026-01-01, in 2.0.0 | 2026-02-02 | 2026-03-03 |"));
+    let boards = site.page("/leaderboards.md");
+    let nine = boards.split("## ").nth(1).unwrap();
+    assert!(nine.contains("com.acme/best") && nine.matches("/servers/").count() == 1, "{boards}");
+
+    let page = site.page(&format!("/servers/{LIVE}"));
+    let linked: serde_json::Value =
+        serde_json::from_str(page.split("ld+json\">").nth(1).unwrap().split("</script>").next().unwrap()).unwrap();
+    let claims: Vec<_> = crate::home::items(&linked["@graph"])
+        .iter()
+        .filter(|it| it["@type"] == "Claim" && it["citation"][0]["archivedAt"].is_string())
+        .collect();
+    assert!(
+        claims.len() == crate::home::items(&desk.show(LIVE)["claims"]).len()
+            && claims.len() > 2
+            && page.contains("How it ranks")
+    );
+    assert!(site.page("/AGENTS.md").contains(&format!("http://{}/mcp", site.address)));
+}
