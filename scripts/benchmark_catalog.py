@@ -173,7 +173,8 @@ def wrk(home: Path, path: str) -> tuple[float, float, int]:
         function request() n = n + 1; return wrk.format("GET", {path}, {{["Accept-Encoding"] = "gzip"}}) end
         function done(all, latency)
             local e = all.errors
-            print(all.requests / all.duration * 1e6, latency:percentile(99) / 1000, e.connect + e.read + e.status + e.timeout)
+            local errors = e.connect + e.read + e.status + e.timeout
+            print(all.requests / all.duration * 1e6, latency:percentile(99) / 1000, errors)
         end""")
     command = ["wrk", "-t1", "-c16", "-d20s", "-s", "load.lua", SITE]
     rate, p99, errors = subprocess.run(command, cwd=home, check=True, capture_output=True).stdout.split()[-3:]

@@ -89,7 +89,8 @@ def write_bundle(folder: Path) -> None:
 
 def in_turns(peer: list[str], ours: list[str], home: Path) -> tuple[float, list[Cost]]:
     """The peer's CPU ms, and our runs. A machine's speed drifts, so the peer is paused for one of ours every 4 s."""
-    env, runs = {"HOME": str(home), "PATH": "/usr/bin:/bin"}, []
+    env = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
+    runs: list[Cost] = []
     child = subprocess.Popen(peer, cwd=home, env=env, start_new_session=True, stderr=subprocess.DEVNULL)
     while True:
         time.sleep(4)

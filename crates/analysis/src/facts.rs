@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::tables::listed;
 use mcpassay_configs::{is_secret_name, known_secrets, without_secrets};
-use mcpassay_model::source::{Analysis, Place, Declared, OutsideCall, Remark, Variable};
+use mcpassay_model::source::{Analysis, Declared, OutsideCall, Place, Remark, Variable};
 
 use crate::engine::observed::{Notes, Observed};
 use crate::engine::value::HOLES;
@@ -118,8 +118,12 @@ pub fn secrets(tree: &Tree, places: &Places<'_>) -> Vec<Remark> {
     for (index, file) in tree.files.iter().enumerate() {
         let is_sample = matches!(roles::aside(&file.path), Some("it is a test" | "it is an example"))
             || file.path.ends_with(".map");
-        for (label, span) in
-            file.text.iter().filter(|_| !is_sample).flat_map(|text| known_secrets(text)).take(MAX_FACTS + 1 - found.len())
+        for (label, span) in file
+            .text
+            .iter()
+            .filter(|_| !is_sample)
+            .flat_map(|text| known_secrets(text))
+            .take(MAX_FACTS + 1 - found.len())
         {
             found.push(places.remark(label, At { file: index as u32, start: span.start as u32, end: span.end as u32 }));
         }
@@ -143,7 +147,10 @@ pub fn docs(tree: &Tree) -> BTreeMap<String, String> {
 pub fn cut(analysis: &mut Analysis) {
     fn past<T>(list: &mut Vec<T>, limit: usize, what: &str, place: impl Fn(T) -> Place) -> Option<Remark> {
         let first = list.drain(limit.min(list.len())..).next()?;
-        Some(Remark { note: format!("it has more than {limit} {what}, and the rest are not reported"), place: place(first) })
+        Some(Remark {
+            note: format!("it has more than {limit} {what}, and the rest are not reported"),
+            place: place(first),
+        })
     }
     let gaps = [
         past(&mut analysis.flows, crate::flows::MAX_FLOWS, "flows", |it| it.place),

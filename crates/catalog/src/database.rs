@@ -129,7 +129,11 @@ impl Database {
         let path = match location {
             Location::Postgres(url) => {
                 let silent = |_| Error::Refused("its server did not answer within 10 s".into());
-                tokio::time::timeout(Duration::from_secs(10), AnyConnection::connect(url.as_str())).await.map_err(silent)??.close().await?;
+                tokio::time::timeout(Duration::from_secs(10), AnyConnection::connect(url.as_str()))
+                    .await
+                    .map_err(silent)??
+                    .close()
+                    .await?;
                 return Ok(Self { pool: options.connect(url.as_str()).await?, writer: None });
             }
             Location::Sqlite(path) => std::path::absolute(path)?,

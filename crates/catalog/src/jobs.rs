@@ -129,13 +129,12 @@ impl Lease {
     }
 }
 
+/// A server's name, whether it needs each kind of job, and whether it was known before.
+pub(crate) type ChangedServer = (String, [(Kind, bool); 3], bool);
+
 impl Catalog {
     /// Makes the jobs of servers whose rows changed due now. A run that is under way no longer counts.
-    pub(crate) async fn reschedule(
-        &self,
-        session: &mut Session,
-        servers: Vec<(String, [(Kind, bool); 3], bool)>,
-    ) -> Result<()> {
+    pub(crate) async fn reschedule(&self, session: &mut Session, servers: Vec<ChangedServer>) -> Result<()> {
         let now = self.now().as_second();
         for at in 0..3 {
             let Some(kind) = servers.first().map(|(_, kinds, _)| kinds[at].0.as_str()) else { break };

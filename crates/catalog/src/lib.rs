@@ -53,7 +53,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the database failed: {0}{}", likely_cause(.0))]
+    #[error("the database failed: {0}{cause}", cause = likely_cause(.0))]
     Database(sqlx::Error),
     #[error("{0}")]
     Io(#[from] std::io::Error),
@@ -72,7 +72,11 @@ pub enum Error {
 
 /// What SQLite's codes mean for an operator.
 fn likely_cause(error: &sqlx::Error) -> &'static str {
-    let code = error.as_database_error().and_then(|it| it.code()).filter(|it| it.len() < 5).and_then(|it| it.parse::<u32>().ok());
+    let code = error
+        .as_database_error()
+        .and_then(|it| it.code())
+        .filter(|it| it.len() < 5)
+        .and_then(|it| it.parse::<u32>().ok());
     match code.map(|extended| extended % 256) {
         Some(11 | 26) => "; the catalog's file is damaged: import a backup into a new one, or delete it and sync again",
         Some(8 | 10 | 13 | 14) => "; see whether its disk is full or read-only",

@@ -82,7 +82,7 @@ impl Catalog {
     }
 
     /// The registry's answer about one name or one namespace, made from our own rows.
-    async fn from_rows(&self, question: &Question) -> Result<Option<Exchange>> {
+    async fn answer_with_rows(&self, question: &Question) -> Result<Option<Exchange>> {
         let Ok(url) = question.url.parse::<Url>() else { return Ok(None) };
         let mut session = self.database.read().await?;
         let namespace = url.query_pairs().find(|(key, _)| key == "search").map(|(_, value)| value.to_ascii_lowercase());
@@ -115,7 +115,9 @@ impl Catalog {
     }
 
     async fn relay(&self, service: &'static str, question: &Question) -> Result<Exchange> {
-        if let Some(exchange) = if service == mcp_registry::SERVICE { self.from_rows(question).await? } else { None } {
+        if let Some(exchange) =
+            if service == mcp_registry::SERVICE { self.answer_with_rows(question).await? } else { None }
+        {
             return Ok(exchange);
         }
         let seen: Option<i64> = self.database.read().await?.note(WORKER_SEEN).await?;

@@ -59,7 +59,9 @@ pub fn deliver_bytes(
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);
     match write(&mut out, screen).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        done => done.and_then(|()| successor.zip(file).map_or(Ok(()), |(new, path)| Ok(new.persist(path).map(drop)?))).with_context(failed),
+        done => done
+            .and_then(|()| successor.zip(file).map_or(Ok(()), |(new, path)| Ok(new.persist(path).map(drop)?)))
+            .with_context(failed),
     }
 }
 
