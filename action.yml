@@ -9,7 +9,7 @@ inputs:
     description: The least severity of a danger that fails the step
     default: high
   only-new:
-    description: Fail only on what the base branch does not have
+    description: Fail only on what the base branch, or the branch before a push, does not have
     default: "false"
   offline:
     description: Look nothing up
@@ -38,3 +38,4 @@ runs:
         BINARY: ${{ inputs.binary }}
         GITHUB_TOKEN: ${{ inputs.token }}
         BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.sha }}
+        BEFORE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}

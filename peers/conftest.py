@@ -90,13 +90,15 @@ def start():
 
 
 def serve(answer):
-    """Serves answer(path, body), which gives (content type, bytes) or None for a 404. Returns the base URL."""
+    """Serves answer(path, body), which gives (content type, bytes), a place to go to, or None. Returns the base URL."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def reply(self):
             found = answer(self.path, self.rfile.read(int(self.headers.get("Content-Length", 0))))
-            kind, body = found or ("text/plain", b"")
-            self.send_response(200 if found else 404)
+            kind, body = found if isinstance(found, tuple) else ("text/plain", b"")
+            self.send_response(307 if isinstance(found, str) else 200 if found else 404)
+            if isinstance(found, str):
+                self.send_header("Location", found)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()

@@ -1,9 +1,14 @@
 """The manual's limits from both sides, ten times the usual sizes, and bad days, under caps on memory and time."""
 
+import base64
+import functools
+import gzip
+import hashlib
 import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import tarfile
 import zipfile
@@ -20,14 +25,36 @@ import { execSync } from "node:child_process"; const server = new McpServer({ na
 
 
 def answer(path, body):
-    """An MCP server at /TOOLS/PAGES/PADDING, an npm registry in which wide-N has N dependencies, and an empty OSV."""
+    """An MCP server at /TOOLS/PAGES/PADDING, and the public services. A number in a name says how large the reply is."""
+    size = 0
+    if hops := re.fullmatch(r"(.*/hops-(\d+))\??(x*)", path):
+        if len(hops[3]) < int(hops[2]):
+            return f"{hops[1]}?{hops[3]}x"
+        path = hops[1] if path.startswith("/npm/") else "/1/1/0"
     if path.startswith("/npm/"):
         name = path[5:]
         needs = {f"leaf-{at}": "1.0.0" for at in range(int(name[5:]) if name.startswith("wide-") else 0)}
         release = {"name": name, "version": "1.0.0", "dependencies": needs, "dist": {}}
         reply = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": release}}
+        if name.startswith("pages-"):
+            release["repository"] = {"url": f"https://github.com/o{name[6:]}/a"}
+        if name.startswith("packed-"):
+            packed = padded_archive(int(name[7:]))
+            digest = base64.b64encode(hashlib.sha512(packed).digest()).decode()
+            release["dist"] = {"tarball": f"{BASE}/archive/{name[7:]}", "integrity": f"sha512-{digest}"}
+        size = int(name[5:]) if name.startswith("long-") else 0
+    elif path.startswith("/archive/"):
+        return "application/gzip", padded_archive(int(path[9:]))
     elif path == "/v1/querybatch":
         reply = {"results": [{} for _ in json.loads(body)["queries"]]}
+        size = int(found[1]) if (found := re.search(rb"advised-(\d+)", body)) else 0
+    elif found := re.match(r"/v2/a/manifests/(\d+)", path):
+        reply, size = {"schemaVersion": 2, "layers": []}, int(found[1])
+    elif found := re.match(r"/v0.1/servers\?.*search=\D*(\d+)", path):
+        page = int(cursor[1]) if (cursor := re.search(r"cursor=(\d+)", path)) else 1
+        last = row(f"pages-{page}").replace("com.acme", f"io.github.o{page}")
+        reply = {"servers": [json.loads(it) for it in [*rows(99).split("\n"), last]]}
+        reply["metadata"] = {"nextCursor": str(page + 1)} if page < int(found[1]) else {}
     elif b'"initialize"' in body or b'"tools/list"' in body:
         call, (count, pages, padding) = json.loads(body), map(int, path[1:].split("/"))
         result = {"protocolVersion": "2025-03-26", "capabilities": {"tools": {}}}
@@ -38,7 +65,7 @@ def answer(path, body):
         reply = {"jsonrpc": "2.0", "id": call["id"], "result": result}
     else:
         return ("application/json", b"{}") if b'"notifications/' in body else None
-    return "application/json", json.dumps(reply).encode()
+    return "application/json", json.dumps(reply).encode().ljust(size)
 
 
 BASE = serve(answer)
@@ -112,6 +139,29 @@ def archive(kind, entries, size=0):
     return {"a": out.getvalue()}
 
 
+@functools.cache
+def padded_archive(size, level=0):
+    """A package with a picture of that size."""
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w:gz", compresslevel=level) as packed, open("/dev/zero", "rb") as zeros:
+        for name, text in source().items():
+            (entry := tarfile.TarInfo(name)).size = len(text)
+            packed.addfile(entry, io.BytesIO(text.encode()))
+        (entry := tarfile.TarInfo("s/a.png")).size = size
+        packed.addfile(entry, zeros)
+    return out.getvalue()
+
+
+def busy(count):
+    """A function that takes about 500 steps for each count."""
+    return "function busy(a) {" + each(count, "a.b#(" + "a.c," * 250 + ");") + "}"
+
+
+def crashing(count):
+    deep = {f"d{at}.js": "[" * 399_000 for at in range(count)}
+    return source(each(count, 'import "./d#.js";'), **deep)
+
+
 def nested(text, depth):
     return text.replace("#", "[" * (depth - 1) + "]" * (depth - 1))
 
@@ -126,6 +176,7 @@ def calls(depth):
 
 
 TOOL = 'server.tool("t#", "Adds.", { a: z.string() }, async ({ a }) => ({ content: [] }));'
+BUSY_TOOL = TOOL.replace("({ content: [] })", "busy({ a, b#() {} })")
 ENTRY, FOLDER, YAML = f"{AUDIT} mcp.json", f"{REVIEW} s", "mcpServers: {}\na: &a "
 FETCH = 'await fetch("https://a.acme.dev/#", { signal: AbortSignal.timeout(9) });'
 # A size within the limit, one past it, the words that name it, the command, and the files for a size.
@@ -156,6 +207,20 @@ LIMITS = {
     "variables": (500, 501, "(first|than) 500", FOLDER, lambda n: source(each(n, "const v# = process.env.V#;"))),
     "requests": (500, 501, "(first|than) 500", FOLDER, lambda n: source("", each(n, FETCH))),
     "row": (512 * KIB - 1, 512 * KIB + 1, "512 KiB", f"{SYNC} r", lambda n: {"r": row("a").ljust(n) + "\n"}),
+    "wrappers": (23, 25, "UC-1.5", ENTRY, lambda n: config({"command": "env", "args": ["env"] * (n - 1) + ["a"]})),
+    "commands": (510, 513, "UC-1.5", ENTRY, lambda n: config({"command": "sh", "args": ["-c", "true;" * n]})),
+    "probe's redirects": (3, 4, "more than 3 times", f"probe --json {BASE}/hops-#", None),
+    "redirects": (5, 6, "more than 5 times", "check --json npm:hops-#", None),
+    "document": (128 * MIB, 128 * MIB + 1, "128 MiB", "check --json npm:long-#", None),
+    "reply": (32 * MIB, 32 * MIB + 1, "32 MiB", "check --json npm:advised-#", None),
+    "manifest": (8 * MIB, 8 * MIB + 1, "8 MiB", f"check --json --allow-private 127.0.0.1 oci:{BASE[7:]}/a:#", None),
+    "search": (10, 11, "declares no registry name", "check --json npm:pages-#", None),
+    "checked archive": (32 * MIB - 32 * KIB, 32 * MIB, "32 MiB", "check --json npm:packed-#", None),
+    "unpacked": (1024 * MIB - KIB, 1024 * MIB, "1024 MiB", f"{REVIEW} a", lambda n: {"a": padded_archive(n, 1)}),
+    "crashes": (8, 9, "more than 8", FOLDER, crashing),
+    "steps of a tool": (2000, 4000, "budget ran out", FOLDER, lambda n: source(busy(n), "busy(a);")),
+    "steps of start-up": (50, 70, "budget ran out", FOLDER, lambda n: source(busy(400) + each(n, "busy({a#() {}});"))),
+    "all steps": (25, 35, "budget ran out", FOLDER, lambda n: source(busy(2000) + each(n, BUSY_TOOL))),
     "page": (100, 101, "1 to 100", f"{SEARCH} --limit #", None),
 }
 
@@ -187,6 +252,34 @@ def test_a_script_past_256_mib_is_not_locked_and_lock_says_why(home):
         (home.folder / "mcpassay.lock").unlink(missing_ok=True)
         output = works(home, "lock --offline -v mcp.json")
         assert ("sha256:" in (home.folder / "mcpassay.lock").read_text()) == is_hashed != ("256 MiB" in output), output
+
+
+def test_a_search_stops_at_two_million_entries(home):
+    write(home, {f"d/{name}": text for name, text in servers(1).items()})
+    for folder in range(2000):
+        (first := home.folder / f"d/{folder}/0").parent.mkdir()
+        first.touch()
+        for at in range(1, 998):
+            os.link(first, f"{first}{at}")
+    works(home, f"{AUDIT} d")
+    write(home, {f"d/more/{at}": "" for at in range(2000)})
+    status, output = run(home, f"{AUDIT} d")
+    shutil.rmtree(home.folder / "d")
+    assert status == 3 and "2000000" in output, output[-400:]
+
+
+@pytest.mark.parametrize(
+    ("line", "limit", "pack"), [("verify b", 1024, lambda it: gzip.compress(it, 1)), ("fleet r", 64, bytes)]
+)
+def test_a_saved_run_is_read_up_to_its_limit(home, line, limit, pack):
+    write(home, servers(1))
+    works(home, f"{ENTRY} --bundle b -o r")
+    saved = (home.folder / line[-1]).read_bytes()
+    saved = saved if pack is bytes else gzip.decompress(saved)
+    for size in [limit * MIB, limit * MIB + 1]:
+        write(home, {line[-1]: pack(saved.ljust(size))})
+        status, output = run(home, line)
+        assert (status > 1, f"{limit} MiB" in output) == (size > limit * MIB,) * 2, output
 
 
 def test_ten_times_the_servers(home):

@@ -34,7 +34,7 @@ def action(home, tmp_path_factory):
     (home.folder / "bin/gh").write_text(f'#!/bin/bash\nlast=${{!#}}; cp "${{last#sarif=@}}" {outside}/uploaded')
     (home.folder / "bin/gh").chmod(0o755)
 
-    def step(base, **inputs):
+    def step(base, before=None, **inputs):
         clone = tmp_path_factory.mktemp("clone")
         commit(home)
         run(home, "git", "clone", "--depth=1", f"file://{home.folder}", clone)
@@ -42,6 +42,7 @@ def action(home, tmp_path_factory):
         inputs |= {"binary": str(BINARY), "token": "stand-in"}
         [own] = described["runs"]["steps"]
         env = {name: inputs.get(text.strip("${} ").removeprefix("inputs."), base) for name, text in own["env"].items()}
+        env |= {"BEFORE": base if before is None else before}
         env |= {"GITHUB_ACTION_PATH": str(ROOT), "RUNNER_TEMP": str(outside), "GITHUB_STEP_SUMMARY": f"{outside}/s"}
         env |= {f"GITHUB_{name}": "a" for name in ["REPOSITORY", "SHA", "REF"]}
         done = run(home, "bash", "-c", own["run"], folder=clone, **env)
@@ -77,6 +78,23 @@ def test_only_what_is_new_fails(home, action):
     home.configure("sudo npx a@1.0.0", "sudo npx b@1.0.0")
     status, output, _ = action(base, **{"only-new": "true"})
     assert (status, output.count("::error")) == (1, 1)
+
+
+def test_a_push_is_compared_with_the_commit_before_it(home, action):
+    before = commit(home)
+    home.configure("sudo npx a@1.0.0")
+    pushed = commit(home)
+    statuses = [action(pushed, it, **{"only-new": "true"})[0] for it in [before, "", "0" * 40, pushed]]
+    assert statuses == [1, 1, 1, 0]
+
+
+def test_the_audited_folders_own_policy_counts(home, action):
+    (home.folder / "service").mkdir()
+    (home.folder / "service/mcpassay.toml").write_text('[deny]\npackages = ["npm:a"]')
+    base = commit(home)
+    home.configure("npx a@1.0.0")
+    (home.folder / "mcp.json").rename(home.folder / "service/mcp.json")
+    assert "PO-1.1" in action(base, path="service")[2] and "is ignored" in action(base)[1]
 
 
 def test_the_hook_under_pre_commit(home, tmp_path_factory):

@@ -9,15 +9,22 @@ if [ -z "$BINARY" ]; then
   BINARY=$work/bin/mcpassay
 fi
 
-if ! git cat-file -e "$BASE^{commit}" 2>/dev/null; then
-  git -c credential.helper= -c 'credential.helper=!gh auth git-credential' fetch --quiet --no-tags --depth=1 origin "$BASE"
-fi
-mkdir "$work/base"
-GIT_INDEX_FILE=$work/index git --work-tree="$work/base" read-tree --reset -u "$BASE"
+# Puts a commit's files in a folder of that name.
+unpack() {
+  git cat-file -e "$1^{commit}" 2>/dev/null ||
+    git -c credential.helper= -c 'credential.helper=!gh auth git-credential' fetch --quiet --no-tags --depth=1 origin "$1" || return
+  mkdir "$work/$2" && GIT_INDEX_FILE=$work/$2.index git --work-tree="$work/$2" read-tree --reset -u "$1"
+}
+unpack "$BASE" base
 
-# A pull request cannot approve itself: only the base's policy and lock count.
-flags=(--allow-empty --fail-on "$FAIL_ON")
-if [ -f "$work/base/mcpassay.toml" ]; then flags+=(--policy "$work/base/mcpassay.toml"); else flags+=(--no-project-policy); fi
+# A pull request cannot approve itself: only the base's policy and lock count. The outermost policy is the one.
+flags=(--allow-empty --fail-on "$FAIL_ON") policy=''
+for folder in "$AUDITED" .; do
+  [ ! -f "$work/base/$folder/mcpassay.toml" ] || policy=$work/base/$folder/mcpassay.toml
+done
+if [ -n "$policy" ]; then flags+=(--policy "$policy"); else flags+=(--no-project-policy); fi
+[ -n "$policy" ] || [ -z "$(find "$work/base" -name mcpassay.toml -print -quit)" ] ||
+  echo "::warning::A mcpassay.toml is ignored, since it is neither in the root nor in the audited folder."
 [ ! -f "$work/base/mcpassay.lock" ] || flags+=(--lock-file "$work/base/mcpassay.lock")
 [ "$OFFLINE" != true ] || flags+=(--offline)
 
@@ -25,12 +32,15 @@ if [ -f "$work/base/mcpassay.toml" ]; then flags+=(--policy "$work/base/mcpassay
 audit() {
   status=0
   "$BINARY" audit "${flags[@]}" "$@" -- "$AUDITED" || status=$?
-  [ "$status" -ne 2 ] && [ "$status" -le 3 ]
+  [ "$status" -eq 2 ] || [ "$status" -gt 3 ] || return 0
+  echo "::error::The audit could not run. Its policy and lock are those of the base branch." >&2
+  exit "$status"
 }
 
 [ "$UPLOAD_SARIF" != true ] || audit --format sarif --output "$work/sarif"
-if [ "$ONLY_NEW" = true ] && [ -e "$work/base/$AUDITED" ]; then
-  (cd "$work/base" && audit --json --output "$work/baseline.json")
+# A scheduled run and a new branch have no earlier commit, and then all is new.
+if [ "$ONLY_NEW" = true ] && [ -n "${BEFORE//0/}" ] && unpack "$BEFORE" before && [ -e "$work/before/$AUDITED" ]; then
+  (cd "$work/before" && audit --json --output "$work/baseline.json")
   flags+=(--baseline "$work/baseline.json")
 fi
 audit --format markdown >>"$GITHUB_STEP_SUMMARY"

@@ -246,6 +246,7 @@ pub fn stand_in(typed: &str, name: &str, launch: mcpassay_model::Launch) -> (Con
         credentials: Vec::new(),
         approvals: Vec::new(),
         listed_under: None,
+        fingerprint: String::new(),
         written: Default::default(),
     };
     (file, server)

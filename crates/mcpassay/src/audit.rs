@@ -28,6 +28,13 @@ pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
         }
         (None, false) => None,
     };
+    let decisive =
+        [arguments.lock_file.as_deref(), arguments.policy.as_deref(), lock.as_ref().map(|_| "mcpassay.lock".as_ref())];
+    protect(
+        decisive.into_iter().flatten(),
+        &[common.output.output.as_deref(), arguments.lookup.bundle.as_deref()],
+        "",
+    )?;
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
     let mut inventory = gather(&machine, common, lock.is_some())?;
     registries::add_project_choices(&mut inventory.servers, &machine);
@@ -104,14 +111,13 @@ pub fn gather(machine: &Machine, arguments: &ListArguments, is_for_lock: bool) -
 }
 
 pub fn protect_inputs(inventory: &Inventory, outputs: &[Option<&Path>]) -> Result<()> {
+    protect(inventory.origins.iter().filter_map(|origin| origin.path.as_deref()), outputs, "the config ")
+}
+
+fn protect<'p>(inputs: impl Iterator<Item = &'p Path> + Clone, outputs: &[Option<&Path>], kind: &str) -> Result<()> {
     for output in outputs.iter().flatten().filter_map(|path| path.canonicalize().ok()) {
-        if inventory
-            .origins
-            .iter()
-            .filter_map(|origin| origin.path.as_ref()?.canonicalize().ok())
-            .any(|path| path == output)
-        {
-            bail!("the output would overwrite the config {}", output.display());
+        if inputs.clone().filter_map(|path| path.canonicalize().ok()).any(|path| path == output) {
+            bail!("the output would overwrite {kind}{}", output.display());
         }
     }
     Ok(())

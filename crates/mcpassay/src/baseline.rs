@@ -16,10 +16,10 @@ pub const NAME: &str = "--baseline";
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Baseline(BTreeMap<String, Vec<Severity>>);
 
-/// It outlasts moved lines, and the ages and counts in a message. It does not outlast a change of what the server runs.
-fn key([file, server, runs, id, subject]: [&str; 5], message: &str) -> String {
+/// It outlasts moved lines, and the ages and counts in a message. It does not outlast a change of the server's entry.
+fn key([file, server, entry, id, subject]: [&str; 5], message: &str) -> String {
     let words: String = message.chars().filter(|c| !c.is_ascii_digit()).collect();
-    sha256([file, server, runs, id, subject, &words].join("\0").as_bytes())
+    sha256([file, server, entry, id, subject, &words].join("\0").as_bytes())
 }
 
 impl Baseline {
@@ -28,8 +28,13 @@ impl Baseline {
         for server in crate::saved::read(path)?.servers {
             for it in server.findings.iter().filter(|it| it.severity >= Severity::Medium && !it.is_accepted_by_policy())
             {
-                let parts =
-                    [&it.location.file, &server.name, &server.runs, &it.metadata.checklist_id, &it.metadata.subject];
+                let parts = [
+                    &it.location.file,
+                    &server.name,
+                    &server.fingerprint,
+                    &it.metadata.checklist_id,
+                    &it.metadata.subject,
+                ];
                 known.entry(key(parts.map(String::as_str), &it.message)).or_default().push(it.severity);
             }
         }
@@ -43,7 +48,7 @@ impl Baseline {
                 let parts = [
                     &report.files[finding.file].path,
                     &server.name,
-                    &server.runs,
+                    &server.fingerprint,
                     finding.checklist_id,
                     &finding.subject,
                 ];

@@ -35,7 +35,7 @@ struct Machine {
 
 #[derive(Default, Serialize)]
 struct Server {
-    /// A package without its version, an address, or what runs.
+    /// A package without its version, an address, or a name with what runs.
     id: String,
     versions: BTreeSet<String>,
     names: BTreeSet<String>,
@@ -51,22 +51,18 @@ struct Danger {
     server: String,
     message: String,
     machines: BTreeSet<String>,
+    /// Each as `NAME in FILE`.
+    entries: BTreeSet<String>,
 }
 
 fn identity(server: &saved::Server) -> (String, Option<String>) {
     let Some((kind, package)) =
         server.package.as_ref().filter(|_| server.url.is_none()).and_then(|it| it.split_once(':'))
     else {
-        return (
-            server
-                .url
-                .iter()
-                .chain([&server.runs, &server.name])
-                .find(|it| !it.is_empty())
-                .cloned()
-                .unwrap_or_default(),
-            None,
-        );
+        // What runs may be no more than "inline code" or `./server.py`, which unrelated servers share.
+        let by_name =
+            || if server.runs.is_empty() { server.name.clone() } else { format!("{} ({})", server.name, server.runs) };
+        return (server.url.clone().unwrap_or_else(by_name), None);
     };
     // An image's tag follows a colon, which its host may have too.
     let from = if kind == "oci" { package.find('/').unwrap_or(0) } else { package.ceil_char_boundary(1) };
@@ -97,7 +93,7 @@ fn merge(files: &BTreeSet<PathBuf>) -> Fleet {
     let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let are_stems_distinct = files.iter().map(|it| stem(it)).collect::<BTreeSet<_>>().len() == files.len();
     let (mut machines, mut servers, mut dangers) =
-        (Vec::new(), BTreeMap::<_, Server>::new(), BTreeMap::<_, BTreeSet<_>>::new());
+        (Vec::new(), BTreeMap::<_, Server>::new(), BTreeMap::<_, [BTreeSet<_>; 2]>::new());
     for path in files {
         let name = if are_stems_distinct { stem(path) } else { path.display().to_string() };
         let machine = machines.push_mut(Machine { name: name.clone(), ..Machine::default() });
@@ -110,7 +106,7 @@ fn merge(files: &BTreeSet<PathBuf>) -> Fleet {
             let (id, version) = identity(&entry);
             let server = servers.entry(id.clone()).or_default();
             server.versions.extend(version);
-            server.names.insert(entry.name);
+            server.names.insert(entry.name.clone());
             server.clients.insert(entry.client);
             server.machines.insert(name.clone());
             for it in entry
@@ -120,23 +116,24 @@ fn merge(files: &BTreeSet<PathBuf>) -> Fleet {
             {
                 (server.worst, machine.worst) =
                     (server.worst.max(Some(it.severity)), machine.worst.max(Some(it.severity)));
-                let is_new = dangers
+                let [on, entries] = dangers
                     .entry((Reverse(it.severity), id.clone(), it.metadata.checklist_id, it.message))
-                    .or_default()
-                    .insert(name.clone());
-                machine.dangers += usize::from(is_new);
+                    .or_default();
+                entries.insert(format!("{} in {}", entry.name, it.location.file));
+                machine.dangers += usize::from(on.insert(name.clone()));
             }
         }
     }
     let mut servers: Vec<_> = servers.into_iter().map(|(id, server)| Server { id, ..server }).collect();
     servers.sort_by_key(|it| Reverse((it.worst, it.machines.len())));
     machines.sort_by_key(|it| Reverse((it.worst, !it.incomplete.is_empty())));
-    let danger = |((Reverse(severity), server, checklist_id, message), machines)| Danger {
+    let danger = |((Reverse(severity), server, checklist_id, message), [machines, entries]): (_, [_; 2])| Danger {
         severity,
         checklist_id,
         server,
         message,
         machines,
+        entries,
     };
     Fleet { machines, servers, dangers: dangers.into_iter().map(danger).collect() }
 }
@@ -162,7 +159,7 @@ fn page(fleet: &Fleet, is_verbose: bool) -> Document {
         label: severity_cell(it.severity),
         title: format!("{}: {} ({})", it.server, it.message, it.checklist_id),
         steps: Vec::new(),
-        notes: vec![("on", list(&it.machines))],
+        notes: vec![("on", list(&it.machines)), ("as", list(&it.entries))],
     });
     page.section("Dangers", dangers);
     let servers = fleet.servers.iter().map(|it| {

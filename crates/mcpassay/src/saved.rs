@@ -33,6 +33,8 @@ pub struct Server {
     pub package: Option<String>,
     pub url: Option<String>,
     pub runs: String,
+    #[serde(default)]
+    pub fingerprint: String,
     pub findings: Vec<Finding>,
 }
 

@@ -97,6 +97,9 @@ pub struct Server {
     pub launch: Launch,
     pub credentials: Vec<Credential>,
     pub approvals: Vec<Approval>,
+    /// A hash of the entry's strings, which tells a baseline whether it changed. Empty for what is in no config.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub fingerprint: String,
     /// The project under which a user's file lists the entry. Read for the lock only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listed_under: Option<String>,

@@ -31,7 +31,7 @@ pub async fn serve(listener: TcpListener, site: Arc<Site>) -> std::io::Result<()
     let (router, graceful, room) =
         (crate::router(site.clone()), GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
+    builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_header_size(MAX_HEAD_BYTES);
     // Each open connection holds a copy of its client's mark.
     let mut marks: HashMap<IpAddr, Arc<()>> = HashMap::new();
     let accept = async {

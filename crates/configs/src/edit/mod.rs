@@ -146,9 +146,15 @@ impl<'t> Editor<'t> {
             [.., field] => listed(LINES, field) && FILLING_LINES.contains(&file.client.as_str()),
             _ => false,
         };
+        // A bare string inside YAML's braces or brackets cannot hold a brace.
+        let needs_quotes = self.syntax == Syntax::Yaml
+            && !before.starts_with(['"', '\''])
+            && self.text[string.end..].trim_start().starts_with([',', '}', ']']);
         match before.matches('{').count() > before.matches('}').count() {
             true => Err("it stands inside a reference or in JSON"),
             false if !is_filled => Err("its client is not known to fill references in that field"),
+            false if needs_quotes && span != string => Err("its string would need quotes"),
+            false if needs_quotes => Ok(Edit::Replace(span, format!("\"{}\"", syntax.replace("NAME", variable)))),
             false => Ok(Edit::Replace(span, syntax.replace("NAME", variable))),
         }
     }
@@ -187,4 +193,16 @@ pub fn replaced<'r>(text: &str, part: Span, replacements: impl Iterator<Item = (
         }
     }
     new + text.get(from..part.end).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_may_change_strings_and_nothing_else() {
+        let editor = Editor::new("a.yaml".as_ref(), "a: [b]").unwrap();
+        let edited = |new: &str| editor.apply(&[Edit::Replace(4..5, new.into())]).ok();
+        assert_eq!([edited("c"), edited("c, d"), edited("${C}")], [Some("a: [c]".into()), None, None]);
+    }
 }

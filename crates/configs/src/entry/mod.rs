@@ -78,7 +78,7 @@ impl Reading<'_> {
             let root = entry.project.map(Path::new).or(self.root);
             let mut launch = launch::understand(&fields.request, &|path| disk.is_file(path, root));
             disk.observe(&mut launch, root);
-            let credentials = strings::search(&mut self, &entry);
+            let (credentials, fingerprint) = strings::search(&mut self, &entry);
             let approvals = grants::of_entry(&mut self, entry.node);
             let written = self.masked_strings.as_ref().map(|masked| written::launch_fields(entry.node, masked));
             self.contents.servers.push(Server {
@@ -92,6 +92,7 @@ impl Reading<'_> {
                 launch,
                 credentials,
                 approvals,
+                fingerprint,
             });
         }
         self.contents.is_blank = document.is_null() || (document.is_map() && document.members().next().is_none());

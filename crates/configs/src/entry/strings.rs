@@ -20,13 +20,17 @@ struct Search<'r, 'a> {
     reading: &'r mut Reading<'a>,
     program: &'r str,
     found: Vec<Credential>,
+    /// Each string, less the passwords that could be guessed from a hash.
+    strings: String,
 }
 
-pub fn search(reading: &mut Reading<'_>, entry: &Entry<'_>) -> Vec<Credential> {
+/// The entry's credentials, and its fingerprint.
+pub fn search(reading: &mut Reading<'_>, entry: &Entry<'_>) -> (Vec<Credential>, String) {
     let mut search = Search {
         reading,
         program: entry.node.get("command").and_then(Node::text).unwrap_or_default(),
         found: Vec::new(),
+        strings: String::with_capacity(256),
     };
     // The name of an entry in a list is one of its own strings.
     if !entry.node.span.contains(&entry.name_span.start)
@@ -37,7 +41,7 @@ pub fn search(reading: &mut Reading<'_>, entry: &Entry<'_>) -> Vec<Credential> {
     for node in std::iter::once(&entry.node).chain(&entry.overridden) {
         search.value(node, None, "the entry");
     }
-    search.found
+    (search.found, mcpassay_model::sha256(search.strings.as_bytes()))
 }
 
 impl Search<'_, '_> {
@@ -114,6 +118,13 @@ impl Search<'_, '_> {
         if hidden.is_empty() && !text.is_empty() && name.is_some_and(|name| secrets::may_be_password(text, name)) {
             hidden.push(0..text.len());
         }
+        let is_generated = |span: &Span| {
+            use CredentialKind::{AccessToken, VendorKey};
+            hits.iter().any(|hit| hit.span == *span && matches!(hit.kind, VendorKey | AccessToken))
+        };
+        self.strings +=
+            &mask_spans(text, hidden.iter().filter(|span| !is_generated(span)).cloned().collect::<Vec<_>>());
+        self.strings.push('\0');
         if let Some(masked) = &mut self.reading.masked_strings {
             masked.insert(span.clone(), mask_spans(text, hidden.clone()).into_owned());
         }

@@ -129,6 +129,10 @@ pub struct AuditArguments {
 }
 
 #[derive(Debug, Args)]
+#[command(
+    mut_arg("format", |it| it.hide_possible_values(true).help("The form of the report: text or json")),
+    mut_arg("paths", |it| it.help("Folders to search, or files to change [default: the same configs as `audit`]"))
+)]
 pub struct FixArguments {
     #[command(flatten)]
     pub common: ListArguments,
@@ -143,6 +147,7 @@ pub struct FixArguments {
 }
 
 #[derive(Debug, Args)]
+#[command(mut_arg("format", |it| it.hide_possible_values(true).help("The form of the report: text, json, markdown or html")))]
 pub struct FleetArguments {
     /// What `audit --json` wrote on each machine, which goes by its file's name; or folders of such files
     #[arg(required = true, value_name = "REPORT")]

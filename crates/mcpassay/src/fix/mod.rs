@@ -5,11 +5,13 @@ mod report;
 mod saving;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use mcpassay_checks::remedies::variable_for;
+use mcpassay_configs::clients::UNKNOWN_CLIENT;
 use mcpassay_configs::edit::{Edit, Editor, Literal, Refusal, replaced};
-use mcpassay_configs::{Inventory, MASK, Machine, Origin, mask_opaque, without_secrets};
+use mcpassay_configs::{Gatherer, Inventory, MASK, Machine, Origin, mask_opaque, without_secrets};
 use mcpassay_model::{ConfigFile, FileStatus, Region, Server};
 use serde::Serialize;
 
@@ -57,6 +59,7 @@ struct Planner<'p> {
     file: &'p ConfigFile,
     origin: &'p Origin,
     shown: String,
+    is_shared: bool,
     inventory: &'p Inventory,
     editor: Editor<'p>,
     edits: Vec<Edit>,
@@ -77,6 +80,8 @@ pub fn run(arguments: &FixArguments) -> Result<Exit> {
     let settings = Settings::of_network(&machine, &arguments.network)?;
     let mut inventory = crate::audit::gather(&machine, common, false)?;
     crate::audit::protect_inputs(&inventory, &[common.output.output.as_deref()])?;
+    // The report names the variables and the backups, so nothing changes unless it can be written.
+    crate::output::deliver(common.output.output.as_deref().filter(|_| arguments.write), |_, _| Ok(()))?;
     mcpassay_collect::registries::add_project_choices(&mut inventory.servers, &machine);
     let (pins, mut variables) = (Pins::look_up(&inventory, &settings, arguments)?, Variables::new());
     let empty =
@@ -98,6 +103,7 @@ pub fn run(arguments: &FixArguments) -> Result<Exit> {
             file,
             origin,
             shown,
+            is_shared: !origin.literals.is_empty() && is_another_clients(path, file, &inventory, &machine),
             inventory: &inventory,
             editor,
             edits: Vec::new(),
@@ -125,6 +131,19 @@ pub fn run(arguments: &FixArguments) -> Result<Exit> {
     }
     report::show(&plan, &common.output)?;
     Ok(if plan.incomplete.is_empty() { Exit::Done } else { Exit::Incomplete })
+}
+
+/// Whether a link makes the file another client's too, which would not understand this one's references.
+fn is_another_clients(path: &Path, file: &ConfigFile, inventory: &Inventory, machine: &Machine) -> bool {
+    let Ok(real) = path.canonicalize() else { return false };
+    let is_other = |other: &ConfigFile| other.client != file.client && other.client != UNKNOWN_CLIENT.name;
+    let mut found = inventory.files.iter().zip(&inventory.origins).filter(|(other, _)| is_other(other));
+    let by_its_real_name = || {
+        let mut gatherer = Gatherer::new(machine);
+        gatherer.add_path(&real).and_then(|()| gatherer.finish()).is_ok_and(|it| it.files.first().is_some_and(is_other))
+    };
+    found.any(|(_, origin)| origin.path.as_ref().is_some_and(|it| it.canonicalize().is_ok_and(|it| it == real)))
+        || (real != path && by_its_real_name())
 }
 
 impl<'p> Planner<'p> {
@@ -235,6 +254,9 @@ impl<'p> Planner<'p> {
         literal: &Literal,
         variables: &mut Variables<'p>,
     ) -> Result<(Edit, String), Refusal> {
+        if self.is_shared {
+            return Err("another client reads the same file through a link");
+        }
         let (secret, fixed_name) = self.editor.secret(self.file, literal)?;
         let usual = variable_for(&self.masked(&server.name), &literal.holder);
         let usual = if usual.starts_with(|c: char| c.is_ascii_alphabetic()) { usual } else { format!("MCP_{usual}") };

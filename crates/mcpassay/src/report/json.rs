@@ -100,6 +100,8 @@ struct Server<'r> {
     package: Option<&'r str>,
     url: Option<&'r str>,
     runs: &'r str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    fingerprint: &'r str,
     program: Option<&'r str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<&'r ToolsReport>,
@@ -396,6 +398,7 @@ fn server<'r>(report: &'r Report, server: &'r ServerReport) -> Server<'r> {
         package: server.package.as_deref(),
         url: server.url.as_deref(),
         runs: &server.runs,
+        fingerprint: &server.fingerprint,
         program: server.program.as_deref(),
         tools: server.tools.as_deref(),
 

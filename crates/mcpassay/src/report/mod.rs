@@ -72,6 +72,7 @@ pub struct ServerReport {
     pub url: Option<String>,
     /// What runs, in a few words.
     pub runs: String,
+    pub fingerprint: String,
     /// The binary, runner or interpreter on this machine.
     pub program: Option<String>,
     pub judgement: Judgement,
@@ -170,6 +171,7 @@ impl Report {
                 .filter(|endpoint| !endpoint.shown.is_empty())
                 .map(|endpoint| masked(&endpoint.shown)),
             runs: masked(&runs),
+            fingerprint: server.fingerprint.clone(),
             program: program
                 .filter(|code| matches!(code.on_disk, OnDisk::Found { .. }))
                 .map(|code| masked(code.resolved())),

@@ -174,7 +174,9 @@ impl Report {
             sentence += &format!(", {} of advice", counted(totals.advice, "point"));
         }
         if totals.accepted > 0 {
-            sentence += &format!(", {} accepted by policy", totals.accepted);
+            let mut accepted = self.servers.iter().flat_map(|it| &it.judgement.findings).flat_map(|it| &it.accepted);
+            let has_baseline = accepted.any(|it| it.policy == crate::baseline::NAME);
+            sentence += &format!(", {} accepted{}", totals.accepted, if has_baseline { "" } else { " by policy" });
         }
         sentence + "."
     }

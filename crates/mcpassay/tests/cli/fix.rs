@@ -174,12 +174,10 @@ fn encoding_line_endings_mode_and_links_are_kept_and_the_backup_is_private() {
 fn a_file_that_cannot_be_changed_safely_is_left_whole() {
     let config =
         json!({"mcpServers": {"a": {"command": "x", "env": {"API_KEY": token('a')}}}}).to_string().into_bytes();
-    let flow = format!("mcpServers: [{{name: a, command: x, env: {{API_KEY: {}}}}}]", token('a')).into_bytes();
     for (path, bytes, mode, state, why) in [
         (".mcp.json", config.clone(), 0o400, "state/x", "it is read-only"),
         (".mcp.json", [b"// \xe9\n", &config[..]].concat(), 0o600, "state/x", "not valid in its encoding"),
         (".mcp.json", config, 0o600, "state", "no backup could be made"),
-        (".continue/mcpServers/a.yaml", flow, 0o600, "state/x", "would alter the file's structure"),
     ] {
         let home = Home::new();
         home.write(&format!("~/{state}"), "");
@@ -187,4 +185,33 @@ fn a_file_that_cannot_be_changed_safely_is_left_whole() {
         let run = home.run("fix --offline --write .");
         assert!(run.status == 3 && run.says(why) && fs::read(file).unwrap() == bytes, "{why}: {}", run.out);
     }
+}
+
+#[test]
+fn a_file_that_another_client_reads_too_gets_no_reference() {
+    let home = Home::with(json!({"a": {"command": "a", "env": {"GITHUB_TOKEN": token('a')}}}));
+    let before = text(&home, ".mcp.json");
+    fs::create_dir(home.project.join(".cursor")).unwrap();
+    std::os::unix::fs::symlink("../.mcp.json", home.project.join(".cursor/mcp.json")).unwrap();
+    for path in [".", ".cursor/mcp.json"] {
+        assert!(home.run(&format!("fix --offline --write {path}")).says("through a link"), "{path}");
+        assert_eq!(text(&home, ".mcp.json"), before);
+    }
+}
+
+#[test]
+fn nothing_changes_if_the_report_cannot_be_written() {
+    let home = Home::with(json!({"a": {"command": "a", "env": {"GITHUB_TOKEN": token('a')}}}));
+    let before = text(&home, ".mcp.json");
+    assert_eq!((home.run("fix --offline --write -o absent/out .").status, text(&home, ".mcp.json")), (2, before));
+}
+
+#[test]
+fn a_reference_inside_yamls_braces_is_quoted() {
+    let (home, path) = (Home::new(), ".continue/mcpServers/a.yaml");
+    let config =
+        |value: &str| format!("mcpServers:\n  - name: a\n    command: a\n    env: {{ GITHUB_TOKEN: {value} }}\n");
+    home.write(path, config(&token('a')));
+    assert_eq!(home.run("fix --offline --write .").status, 0);
+    assert_eq!(text(&home, path), config("\"${{ secrets.GITHUB_TOKEN }}\""));
 }
