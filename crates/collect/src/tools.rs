@@ -1,6 +1,6 @@
 //! Tool lists, from a probe or a saved file. One bad entry costs that entry.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use mcpassay_model::text::counted;
 use mcpassay_model::tools::{Tool, ToolList};
@@ -32,12 +32,13 @@ pub fn read_message(text: &str) -> Value {
     salvage(text.trim_start_matches('\u{feff}'), LEVELS)
 }
 
-fn canonical_hash(value: &Value) -> String {
-    format!("sha256:{}", sha256(&serde_json_canonicalizer::to_vec(value).unwrap_or_default()))
+fn hash_of(canonical: &[u8]) -> String {
+    format!("sha256:{}", sha256(canonical))
 }
 
 pub fn list_of(mut entries: Vec<Value>, instructions: Option<String>) -> ToolList {
-    let (mut list, mut hashes, mut unreadable) = (ToolList { instructions, ..ToolList::default() }, HashMap::new(), 0);
+    let (mut list, mut canonicals, mut unreadable) =
+        (ToolList { instructions, ..ToolList::default() }, BTreeMap::new(), 0);
     list.gaps.extend((entries.len() > MAX_ITEMS).then(|| format!("it has more than {MAX_ITEMS} tools")));
     entries.truncate(MAX_ITEMS);
     for definition in entries {
@@ -45,22 +46,25 @@ pub fn list_of(mut entries: Vec<Value>, instructions: Option<String>) -> ToolLis
             unreadable += 1;
             continue;
         };
-        let hash = canonical_hash(&definition);
-        match hashes.get(&name) {
+        let canonical = serde_json_canonicalizer::to_vec(&definition).unwrap_or_default();
+        match canonicals.get(&name) {
             // A client may take either of two tools with one name, so the second is judged too.
-            Some(first) if *first != hash => list.others.entry("repeated tool".into()).or_default().push(definition),
+            Some(first) if *first != canonical => {
+                list.others.entry("repeated tool".into()).or_default().push(definition)
+            }
             Some(_) => {}
             None => {
-                hashes.insert(name.clone(), hash.clone());
+                let hash = hash_of(&canonical);
+                canonicals.insert(name.clone(), canonical);
                 list.tools.push(Tool { name, definition, hash });
             }
         }
     }
     list.gaps
         .extend((unreadable > 0).then(|| format!("{} of its list could not be read", counted(unreadable, "item"))));
-    let mut sorted: Vec<&Tool> = list.tools.iter().collect();
-    sorted.sort_by_key(|tool| &tool.name);
-    list.hash = canonical_hash(&sorted.iter().map(|tool| tool.definition.clone()).collect());
+    // The canonical form of the tools as an array, in the order of their names.
+    let sorted: Vec<Vec<u8>> = canonicals.into_values().collect();
+    list.hash = hash_of(&[b"[", &sorted.join(&b',')[..], b"]"].concat());
     list
 }
 
@@ -81,4 +85,11 @@ pub fn saved_list(mut document: Value) -> Option<ToolList> {
             .map(|_| "the saved list is only its first page".to_owned()),
     );
     Some(list)
+}
+
+#[test]
+fn a_list_is_hashed_as_the_canonical_array_of_its_sorted_tools() {
+    let list = list_of(vec![serde_json::json!({"name": "b", "a": 1.0}), serde_json::json!({"name": "a"})], None);
+    assert_eq!(list.hash, hash_of(br#"[{"name":"a"},{"a":1,"name":"b"}]"#));
+    assert_eq!(list_of(Vec::new(), None).hash, hash_of(b"[]"));
 }

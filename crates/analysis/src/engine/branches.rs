@@ -1,7 +1,7 @@
 //! Following several arms from one state, and joining what they leave.
 
 use super::heap::{Cell, Kind};
-use super::value::{Atom, Facts, Taint, Test, Value, both, either};
+use super::value::{Atom, Facts, Taint, Test, Union, Value, both, either};
 use super::{Machine, Path};
 use crate::guards::Guards;
 
@@ -76,16 +76,15 @@ impl<'p> Machine<'_, 'p> {
             }
             self.heap.write(cell, joined);
         }
-        let mut result = Value::NONE;
+        let mut result = Union::default();
         for arm in open() {
-            let value = self.given(arm.value, before, arm.facts);
-            result = self.join(result, value);
+            result.extend(self.given(arm.value, before, arm.facts));
         }
         self.facts = open().fold(None, |all, arm| either(self.arena, all, Some(arm.facts))).unwrap_or(before);
         let ending =
             [Path::Open, Path::Left, Path::Returned].into_iter().find(|path| arms.iter().any(|it| it.path == *path));
         self.path = ending.unwrap_or(Path::Thrown);
-        result
+        result.finish(self.arena)
     }
 
     /// Ties what was proved between `before` and `now` to a value, so that it still counts where the value is used.

@@ -221,7 +221,7 @@ impl<'p> Machine<'_, 'p> {
             _ => "",
         };
         let holders = object.objects().flat_map(|id| match self.heap.kind(id) {
-            Kind::Instance { class, .. } => self.lineage(class),
+            Kind::Instance { class, .. } => self.lineage(class).into_vec(),
             _ => vec![id],
         });
         let names: Vec<_> = holders

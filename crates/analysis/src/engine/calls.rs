@@ -382,7 +382,10 @@ impl<'p> Machine<'_, 'p> {
             self.heap.set(self.scope, name, value);
         }
         if is_python && !receiver.is_none() {
-            arguments.positional = self.arena.alloc_slice_copy(&[&[receiver], arguments.positional].concat());
+            let given = arguments.positional;
+            arguments.positional = self
+                .arena
+                .alloc_slice_fill_with(given.len() + 1, |at| at.checked_sub(1).map_or(receiver, |at| given[at]));
             self.heap.set(self.scope, "this", receiver);
         } else if !is_python && code.kind != FunctionKind::Arrow {
             self.heap.set(self.scope, "this", receiver.or(Value::UNKNOWN));
@@ -428,34 +431,43 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn taints_within(&mut self, value: Value<'p>, found: &mut Vec<&'p Taint<'p>>) {
         const DEEPEST: u8 = 4;
         const MOST_VISITS: usize = 200;
-        let (mut pending, mut next, mut visits) = (smallvec::SmallVec::<[_; 16]>::new(), Some((value, 0)), 0);
+        let is_record = |it: &Library<'p>| it.arguments.is_some() && it.name.starts_with(char::is_uppercase);
+        let may_hold = |value: &Value<'p>| {
+            value.0.iter().any(|atom| match atom {
+                Atom::Library(library) => is_record(library),
+                other => matches!(other, Atom::Taint(_) | Atom::Object(_)),
+            })
+        };
+        let (mut pending, mut visits) = (smallvec::SmallVec::<[_; 16]>::new(), 0);
+        let mut next = Some((value, 0)).filter(|_| may_hold(&value));
         while let Some((value, depth)) = next.take().or_else(|| pending.pop()).filter(|_| visits < MOST_VISITS) {
             found.extend(value.taints().filter(|taint| taint.view != View::Length));
             for atom in value.atoms().filter(|_| depth < DEEPEST) {
-                let mut count = 0;
-                let add = |inner: Value<'p>| {
-                    let may_hold = |it| matches!(it, Atom::Taint(_) | Atom::Object(_) | Atom::Library(_));
-                    pending.extend(inner.atoms().any(may_hold).then_some((inner, depth + 1)));
-                    count += 1;
-                };
-                match atom {
+                let deeper = |inner: Value<'p>| (inner, depth + 1);
+                let count = match atom {
                     Atom::Object(id) => match self.heap.kind(id) {
-                        Kind::List => self.own_items(id).0.iter().copied().for_each(add),
+                        Kind::List => {
+                            let items = self.own_items(id).0;
+                            pending.extend(items.iter().copied().filter(may_hold).map(deeper));
+                            items.len()
+                        }
                         Kind::Record { .. } | Kind::Map | Kind::Instance { .. } => {
                             let is_held = |name: &str| !name.starts_with('<') || [SPREAD, ANY_KEY].contains(&name);
-                            self.heap.cells(id).iter().filter(|it| is_held(it.0)).map(|it| it.1).for_each(add)
+                            let cells = self.heap.cells(id);
+                            let held = cells.iter().filter(|it| may_hold(&it.1) && is_held(it.0));
+                            pending.extend(held.map(|it| deeper(it.1)));
+                            cells.len()
                         }
                         _ => continue,
                     },
-                    Atom::Library(Library { arguments: Some(arguments), name, .. })
-                        if name.starts_with(char::is_uppercase) =>
-                    {
-                        arguments.values().for_each(add)
+                    Atom::Library(library @ Library { arguments: Some(given), .. }) if is_record(library) => {
+                        pending.extend(given.values().filter(may_hold).map(deeper));
+                        given.positional.len() + given.keywords.len()
                     }
                     _ => continue,
-                }
+                };
                 visits += 1;
-                self.clock += count / 4;
+                self.clock += count as u64 / 4;
             }
         }
     }

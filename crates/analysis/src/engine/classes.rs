@@ -16,12 +16,14 @@ pub const BASE: &str = "<base>";
 #[derive(Default)]
 pub struct Classes<'p> {
     /// The classes that define each method.
-    by_method: FxHashMap<&'p str, Vec<Id>>,
+    pub by_method: FxHashMap<&'p str, Vec<Id>>,
     /// The latest instance that start-up made of each class, or of one derived from it.
     instances: FxHashMap<Id, Id>,
     /// The classes of which an instance is being supposed.
     supposing: Vec<Id>,
 }
+
+type Ids = smallvec::SmallVec<[Id; 8]>;
 
 impl<'p> Machine<'_, 'p> {
     pub(super) fn define_class(&mut self, code: &'p Class<'p>) -> Value<'p> {
@@ -41,14 +43,16 @@ impl<'p> Machine<'_, 'p> {
     }
 
     /// A class, then those that it derives from, each before its own bases.
-    pub(super) fn lineage(&self, class: Id) -> Vec<Id> {
+    pub(super) fn lineage(&self, class: Id) -> Ids {
         const LONGEST: usize = 64;
-        let (mut order, mut pending, mut visits) = (Vec::new(), vec![class], 0);
+        let (mut order, mut pending, mut visits) = (Ids::new(), Ids::from_slice(&[class]), 0);
         while let Some(id) = pending.pop().filter(|_| visits < LONGEST * 4) {
             let Kind::Class { bases, .. } = self.heap.kind(id) else { continue };
-            order.retain(|known| *known != id);
+            if let Some(earlier) = order.iter().position(|known| *known == id) {
+                order.remove(earlier);
+            }
             order.push(id);
-            pending.extend(bases.iter().rev().flat_map(|base| base.objects()));
+            bases.iter().rev().flat_map(|base| base.objects()).for_each(|base| pending.push(base));
             visits += 1;
         }
         order
@@ -68,19 +72,19 @@ impl<'p> Machine<'_, 'p> {
 
     /// The library class that a class derives from, other than those that add no behaviour.
     pub(super) fn library_base(&self, class: Id) -> Option<&'p Library<'p>> {
-        self.library_bases(class).into_iter().find(|base| !listed("ABC Generic Protocol object str int", base.name))
+        self.library_bases(class).find(|base| !listed("ABC Generic Protocol object str int", base.name))
     }
 
-    fn library_bases(&self, class: Id) -> Vec<&'p Library<'p>> {
+    fn library_bases(&self, class: Id) -> impl Iterator<Item = &'p Library<'p>> {
         let bases = self.lineage(class).into_iter().flat_map(|id| match self.heap.kind(id) {
             Kind::Class { bases, .. } => bases,
             _ => &[],
         });
-        bases.flat_map(|base| base.libraries()).collect()
+        bases.flat_map(|base| base.libraries())
     }
 
     pub(super) fn is_enum(&self, class: Id) -> bool {
-        self.library_bases(class).iter().any(|base| base.name.ends_with("Enum"))
+        self.library_bases(class).any(|base| base.name.ends_with("Enum"))
     }
 
     /// The annotated or initialised fields of a class and its bases, the bases' first, each with its class's scope.

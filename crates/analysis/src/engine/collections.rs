@@ -446,8 +446,8 @@ impl<'p> Machine<'_, 'p> {
     /// The methods of a list or a set that is not known, such as the roots on a command line.
     pub(super) fn unknown_list_method(&mut self, name: &str, arguments: Arguments<'p>) -> Option<Value<'p>> {
         let takes_callback =
-            listed("map flatMap forEach filter some every find reduce", name) && self.is_function(arguments.get(0));
-        if self.is_python() || !(takes_callback || listed("includes has", name)) {
+            || listed("map flatMap forEach filter some every find reduce", name) && self.is_function(arguments.get(0));
+        if self.is_python() || !(takes_callback() || listed("includes has", name)) {
             return None;
         }
         let list = self.list(&[Value::UNKNOWN], false).objects().next()?;

@@ -35,7 +35,7 @@ impl<'p> Machine<'_, 'p> {
             }
             Expr::Call(call) => self.call_expression(call).or(Value::UNKNOWN),
             Expr::Splice(&(parts, at)) => {
-                let parts: Vec<_> = parts.iter().map(|part| self.evaluate(*part)).collect();
+                let parts: smallvec::SmallVec<[_; 4]> = parts.iter().map(|part| self.evaluate(*part)).collect();
                 if parts.iter().all(|part| part.atoms().all(|atom| matches!(atom, Atom::Number(_)))) {
                     return Value::ANY_NUMBER;
                 }

@@ -157,9 +157,14 @@ impl<'p> Machine<'_, 'p> {
         name: &'p str,
         arguments: Arguments<'p>,
     ) -> Value<'p> {
-        let (value, rest) = (self.one(Atom::Library(library)), arguments.positional.get(1..).unwrap_or_default());
+        let rest = arguments.positional.get(1..).unwrap_or_default();
         match name {
-            "bind" if !self.is_python() => return value,
+            "bind" if !self.is_python() => return self.one(Atom::Library(library)),
+            "then" | "catch" | "finally" => {
+                return self
+                    .promise_method(self.one(Atom::Library(library)), name, arguments)
+                    .unwrap_or(Value::UNKNOWN);
+            }
             "call" | "apply" if !self.is_python() && library.arguments.is_none() && library.parent.is_some() => {
                 let positional = if name == "call" { rest.to_vec() } else { self.items(arguments.get(1)).0 };
                 return match library.parent.filter(|it| it.name == "prototype") {
@@ -171,24 +176,25 @@ impl<'p> Machine<'_, 'p> {
             }
             _ => {}
         }
-        if let Some(result) =
-            self.promise_method(value, name, arguments).or_else(|| self.unknown_list_method(name, arguments))
-        {
+        if let Some(result) = self.unknown_list_method(name, arguments) {
             return result;
         }
         // What a library gives back may be one of the package's own objects, as from a cache or a context.
-        let is_result = library.chain().any(|it| it.arguments.is_some()) && !super::registry::is_registering(name);
-        let is_modelled = crate::tables::sinks::matching(library.root, name).iter().any(|(_, is_own)| *is_own);
+        let is_result = library.chain().any(|it| it.arguments.is_some());
         if is_result
-            && !is_modelled
+            && self.classes.by_method.contains_key(name)
+            && !super::registry::is_registering(name)
+            && !crate::tables::sinks::matching(library.root, name).any(|(_, is_own)| is_own)
             && let Some(result) = self.by_method_name(name, arguments, library.root.is_empty())
         {
             self.apply_sinks(self.keep(library.below(name)), &arguments);
             return result;
         }
         let method = self.library_member(library, name, arguments.at);
-        let method = method.libraries().next().map_or(method, |it| self.one(Atom::Library(it)));
-        self.call(method, Value::NONE, arguments)
+        match method.libraries().next() {
+            Some(callee) if self.path == super::Path::Open => self.deeper(|this| this.call_library(callee, arguments)),
+            _ => self.call(method, Value::NONE, arguments),
+        }
     }
 
     pub(super) fn call_library(&mut self, library: &'p Library<'p>, arguments: Arguments<'p>) -> Value<'p> {

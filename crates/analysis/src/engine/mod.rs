@@ -51,6 +51,7 @@ pub const BUNDLED_STATEMENT_STEPS: u64 = 250_000;
 pub const CALLBACK_STEPS: u64 = 250_000;
 pub const TOOL_STEPS: u64 = 1_500_000;
 pub const TOTAL_STEPS: u64 = 30_000_000;
+const BYTES_PER_STEP: usize = 32;
 /// The most memory that values may take, beyond the code itself.
 const MAX_VALUE_BYTES: usize = 400 << 20;
 const MAX_OBJECTS: usize = 2_500_000;
@@ -121,6 +122,7 @@ struct Machine<'m, 'p> {
     costs: FxHashMap<At, Cost<'p>>,
     proofs: FxHashMap<(&'p str, Anchoring), Proof>,
     reassigned: FxHashSet<&'p str>,
+    long_texts: FxHashSet<&'p str>,
     modules: modules::Modules<'p>,
     classes: classes::Classes<'p>,
     start: start::StartUp<'p>,
@@ -156,6 +158,7 @@ impl<'m, 'p> Machine<'m, 'p> {
             costs: FxHashMap::default(),
             proofs: FxHashMap::default(),
             reassigned: FxHashSet::default(),
+            long_texts: FxHashSet::default(),
             modules: Default::default(),
             classes: Default::default(),
             start: Default::default(),
@@ -172,7 +175,6 @@ impl<'m, 'p> Machine<'m, 'p> {
 
     /// Counts one step. Gives false if the path has ended or the budget is spent.
     fn step(&mut self) -> bool {
-        const BYTES_PER_STEP: usize = 32;
         let used = self.arena.allocated_bytes() - self.arena.chunk_capacity();
         let owed = used.saturating_sub(self.charged_bytes) / BYTES_PER_STEP;
         (self.clock, self.charged_bytes) = (self.clock + 1 + owed as u64, self.charged_bytes + owed * BYTES_PER_STEP);
@@ -252,7 +254,26 @@ impl<'m, 'p> Machine<'m, 'p> {
     }
 
     fn string(&mut self, text: &str) -> &'p str {
-        self.arena.alloc_str(text)
+        const LONG: usize = 512;
+        if text.len() < LONG {
+            return self.arena.alloc_str(text);
+        }
+        // Each tool builds the same long texts again. They cost their steps, but no more memory.
+        if let Some(known) = self.long_texts.get(text) {
+            self.clock += (text.len() / BYTES_PER_STEP) as u64;
+            return known;
+        }
+        let text = self.arena.alloc_str(text);
+        self.long_texts.insert(text);
+        text
+    }
+
+    /// These texts as one.
+    fn string_of(&self, parts: &[&str]) -> &'p str {
+        let length = parts.iter().map(|part| part.len()).sum();
+        let mut text = bumpalo::collections::String::with_capacity_in(length, self.arena);
+        parts.iter().for_each(|part| text.push_str(part));
+        text.into_bump_str()
     }
 
     /// The result of calling a library's function.

@@ -324,10 +324,9 @@ impl<'p> Machine<'_, 'p> {
         }
         let mut taints = Vec::new();
         arguments.values().for_each(|value| self.taints_within(value, &mut taints));
-        let library = if callee.root.is_empty() {
-            format!("a function that could not be found (`{}`)", callee.name)
-        } else {
-            callee.root.to_owned()
+        let library = || match callee.root {
+            "" => format!("a function that could not be found (`{}`)", callee.name),
+            root => root.to_owned(),
         };
         for taint in taints {
             match (taint.origin, is_log) {
@@ -340,7 +339,7 @@ impl<'p> Machine<'_, 'p> {
                         .sent
                         .entry(taint.name)
                         .or_default()
-                        .insert((format!("{LIBRARY}{library}"), arguments.at))
+                        .insert((format!("{LIBRARY}{}", library()), arguments.at))
                 }
                 // What is logged below the usual level is not logged by default.
                 (Origin::Argument, true) if !matches!(callee.name, "debug" | "trace") => {
@@ -352,7 +351,7 @@ impl<'p> Machine<'_, 'p> {
                     self.seen.logged_arguments.entry(arguments.at).or_insert(what);
                 }
                 (Origin::Argument, false) if !taint.guards_under(self.facts).has(Guards::HARMLESS) => {
-                    self.seen.handoffs.entry(library.clone()).or_insert(arguments.at);
+                    self.seen.handoffs.entry(library()).or_insert(arguments.at);
                 }
                 _ => {}
             }

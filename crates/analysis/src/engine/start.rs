@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Machine;
 use super::heap::{Id, Kind};
-use super::value::{Arguments, Value};
+use super::value::{Arguments, Atom, Value};
 use crate::ir::{At, Function, Language};
 
 pub struct StartUp<'p> {
@@ -91,7 +91,7 @@ impl<'p> Machine<'_, 'p> {
     /// Queues the functions in a value, and in an object of options, for when the current module has run.
     pub(super) fn call_back(&mut self, value: Value<'p>, at: At) {
         const MOST_CALLS: u8 = 3;
-        if self.call.is_some() {
+        if self.call.is_some() || !value.atoms().any(|atom| matches!(atom, Atom::Object(_) | Atom::Bound(_))) {
             return;
         }
         let records = value.objects().filter(|id| matches!(self.heap.kind(*id), Kind::Record { .. }));

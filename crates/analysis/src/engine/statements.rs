@@ -64,9 +64,8 @@ impl<'p> Machine<'_, 'p> {
         let Some(frame) = self.frames.last().filter(|_| self.path == Path::Open) else { return };
         let (before, earlier, first_scope) = (frame.facts_at_entry, frame.result, frame.first_scope);
         // A validator may answer `{ valid: true }` or `(True, None)`.
-        for id in
-            value.objects().filter(|id| *id > first_scope && !std::ptr::eq(before, self.facts)).collect::<Vec<_>>()
-        {
+        let has_proved = !std::ptr::eq(before, self.facts);
+        for id in value.objects().filter(|id| has_proved && *id > first_scope) {
             match self.heap.kind(id) {
                 Kind::List => self.change_items(id, |this, item| this.given(item, before, this.facts)),
                 Kind::Record { .. } | Kind::Instance { .. } => {

@@ -1,6 +1,8 @@
 //! Building text. Each taint keeps the text around it, which is what tells a whole command from a spliced word, and
 //! a URL's host from its path.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::Machine;
 use super::heap::Kind;
 use super::value::{Arguments, Atom, CHOSEN, HOLE, HOLES, Marks, Origin, Taint, Union, Value, View};
@@ -12,6 +14,8 @@ const LONGEST_TEXT: usize = 64 << 10;
 /// How much of the text before a taint is kept at each end, and how much of the text after it.
 const CONTEXT: usize = 300;
 
+type Spellings<'p> = SmallVec<[&'p str; 4]>;
+
 /// How a library joins paths.
 #[derive(Clone, Copy)]
 pub struct Joining {
@@ -21,14 +25,14 @@ pub struct Joining {
 
 impl<'p> Machine<'_, 'p> {
     /// The texts that a value may be, with holes. Many are summed up as one.
-    pub(super) fn spellings(&mut self, value: Value<'p>) -> Vec<&'p str> {
+    pub(super) fn spellings(&mut self, value: Value<'p>) -> Spellings<'p> {
         let has_text = value.atoms().any(|atom| matches!(atom, Atom::Text(_) | Atom::Taint(_)));
-        let mut all: Vec<&'p str> = Vec::new();
+        let mut all = Spellings::new();
         for atom in value.atoms() {
             let spelling = match atom {
                 Atom::Taint(taint) => {
                     let hole = if taint.origin == Origin::Argument { CHOSEN } else { HOLE };
-                    self.string(&format!("{}{hole}{}", taint.before, taint.after))
+                    self.string_of(&[taint.before, hole.encode_utf8(&mut [0; 4]), taint.after])
                 }
                 Atom::Null | Atom::Test(_) | Atom::Bool(_) if has_text => continue,
                 other => self.plain_spelling(other),
@@ -38,8 +42,8 @@ impl<'p> Machine<'_, 'p> {
             }
         }
         match all.len() {
-            0 => vec!["\0"],
-            count if count > MOST_SPELLINGS => vec![self.string(&summary(&all))],
+            0 => smallvec!["\0"],
+            count if count > MOST_SPELLINGS => smallvec![self.string(&summary(&all))],
             _ => all,
         }
     }
@@ -73,19 +77,35 @@ impl<'p> Machine<'_, 'p> {
 
     /// A template, or a sum of texts.
     pub(super) fn splice(&mut self, parts: &[Value<'p>], at: At) -> Value<'p> {
-        let parts: Vec<_> = parts.iter().map(|part| self.as_text(*part)).collect();
+        let parts: SmallVec<[_; 8]> = parts.iter().map(|part| self.as_text(*part)).collect();
         let text = self.concatenate(&parts);
         if text.chosen().next().is_some() { self.narrate(text, "is spliced into a longer text", at) } else { text }
     }
 
     pub(super) fn concatenate(&mut self, parts: &[Value<'p>]) -> Value<'p> {
-        if let Some(texts) =
-            parts.iter().map(|part| part.texts().next().filter(|_| part.0.len() == 1)).collect::<Option<Vec<_>>>()
-        {
-            return self.text(&within_limit(texts.concat()));
+        if parts.iter().all(|part| matches!(part.0, [Atom::Text(_)])) {
+            let texts: Spellings<'p> = parts.iter().flat_map(|part| part.texts()).collect();
+            let text = self.sum(&texts);
+            return self.one(Atom::Text(text));
+        }
+        // Each text on the way is kept, so a tool's long report is built by halves, and not at the square of its length.
+        if parts.len() > 48 && self.call.is_some() {
+            let (left, right) = parts.split_at(parts.len() / 2);
+            let halves = [self.concatenate(left), self.concatenate(right)];
+            return self.concatenate(&halves);
         }
         let parts = parts.iter().copied().filter(|part| !matches!(part.0, [Atom::Text("")]));
         parts.reduce(|left, right| self.append(left, right)).unwrap_or(Value(&[Atom::Text("")]))
+    }
+
+    /// These texts as one, cut at the limit.
+    fn sum(&mut self, texts: &[&'p str]) -> &'p str {
+        let length: usize = texts.iter().map(|text| text.len()).sum();
+        match texts.iter().find(|text| text.len() == length) {
+            Some(only) if length <= LONGEST_TEXT => only,
+            _ if length <= 2 * CONTEXT => self.string_of(texts),
+            _ => self.string(&within_limit(texts.concat())),
+        }
     }
 
     fn append(&mut self, left: Value<'p>, right: Value<'p>) -> Value<'p> {
@@ -104,18 +124,18 @@ impl<'p> Machine<'_, 'p> {
             let follows = self.spellings(right);
             let follows = if let [only] = follows[..] { only } else { self.string(&summary(&follows)) };
             for taint in left.taints() {
-                let after = if taint.after.len() >= CONTEXT {
-                    taint.after
-                } else {
-                    self.string(&(taint.after.to_owned() + head(follows)))
-                };
+                let after =
+                    if taint.after.len() >= CONTEXT { taint.after } else { self.sum(&[taint.after, head(follows)]) };
                 union.add(Atom::Taint(self.keep(Taint { after, view: seen(taint), ..*taint })));
             }
         }
         if has_taints(right) {
             for precedes in self.spellings(left) {
                 for taint in right.taints() {
-                    let before = self.string(&both_ends(precedes.to_owned() + taint.before));
+                    let before = match precedes.len() + taint.before.len() {
+                        length if length <= 2 * CONTEXT => self.sum(&[precedes, taint.before]),
+                        _ => self.string(&both_ends(&[precedes, taint.before].concat())),
+                    };
                     let marks = Marks { is_normalized: taint.marks.is_normalized && before.is_empty(), ..taint.marks };
                     union.add(Atom::Taint(self.keep(Taint { before, view: seen(taint), marks, ..*taint })));
                 }
@@ -125,24 +145,24 @@ impl<'p> Machine<'_, 'p> {
         let (starts, ends) = match starts.len() * ends.len() {
             0..=16 => (starts, ends),
             _ if starts.len().min(ends.len()) == 1 => (starts, ends),
-            _ => (vec![self.string(&summary(&starts))], vec![self.string(&summary(&ends))]),
+            _ => (smallvec![self.string(&summary(&starts))], smallvec![self.string(&summary(&ends))]),
         };
         for (start, end) in starts.iter().flat_map(|start| ends.iter().map(move |end| (start, end))) {
             let end = if start.ends_with(HOLE) { end.trim_start_matches(HOLE) } else { end };
-            union.add(Atom::Text(self.string(&within_limit(format!("{start}{end}")))));
+            union.add(Atom::Text(self.sum(&[start, end])));
         }
         union.finish(self.arena).or(Value::UNKNOWN)
     }
 
     /// The spellings of the alternatives that are not the caller's.
-    fn plain_spellings(&mut self, value: Value<'p>) -> Vec<&'p str> {
+    fn plain_spellings(&mut self, value: Value<'p>) -> Spellings<'p> {
         let has_text = value.atoms().any(|atom| matches!(atom, Atom::Text(_) | Atom::Taint(_)));
         let is_plain = |atom: &Atom<'p>| match atom {
             Atom::Taint(_) => false,
             Atom::Null | Atom::Test(_) | Atom::Bool(_) => !has_text,
             _ => true,
         };
-        let mut all: Vec<_> = value.atoms().filter(is_plain).map(|atom| self.plain_spelling(atom)).collect();
+        let mut all: Spellings<'p> = value.atoms().filter(is_plain).map(|atom| self.plain_spelling(atom)).collect();
         if all.is_empty() && value.chosen().next().is_none() {
             all = self.spellings(value);
         }
@@ -277,11 +297,8 @@ fn head(text: &str) -> &str {
     &text[..text.floor_char_boundary(CONTEXT)]
 }
 
-fn both_ends(text: String) -> String {
-    if text.len() <= 2 * CONTEXT {
-        return text;
-    }
-    format!("{}{HOLE}{}", head(&text), &text[text.ceil_char_boundary(text.len() - CONTEXT + 8)..])
+fn both_ends(text: &str) -> String {
+    format!("{}{HOLE}{}", head(text), &text[text.ceil_char_boundary(text.len() - CONTEXT + 8)..])
 }
 
 fn within_limit(mut text: String) -> String {

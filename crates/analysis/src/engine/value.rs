@@ -241,9 +241,14 @@ impl<'p> Taint<'p> {
         matches!(self.view, View::Given | View::Text | View::Path | View::Url | View::Pieces | View::Piece | View::Part)
     }
 
+    fn lengths(&self) -> (usize, usize, usize) {
+        (self.before.len(), self.key.len(), self.after.len())
+    }
+
     /// Whether `other` is the same text in much the same place, with at least these guards.
     fn covers(&self, other: &Self) -> bool {
-        other.guards.has(self.guards)
+        self.key.len() == other.key.len()
+            && other.guards.has(self.guards)
             && (self.view, self.marks, self.origin) == (other.view, other.marks, other.origin)
             && self.before.as_bytes().last() == other.before.as_bytes().last()
             && is_same_text(self.key, other.key)
@@ -289,12 +294,13 @@ impl Atom<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Object(a), Self::Object(b)) => a == b,
             (Self::Text(a), Self::Text(b)) => is_same_text(a, b),
             (Self::Taint(a), Self::Taint(b)) if std::ptr::eq(*a, *b) => true,
+            (Self::Taint(a), Self::Taint(b)) if a.lengths() != b.lengths() => false,
             _ => discriminant(self) == discriminant(other) && self.is_same_of_kind(other),
         }
     }
@@ -311,8 +317,11 @@ impl Atom<'_> {
             (Self::Bound(a), Self::Bound(b)) => eq(*a, *b),
             (Self::Link(a), Self::Link(b)) => eq(*a, *b),
             (Self::Library(a), Self::Library(b)) => {
-                let is_plain =
-                    |it: &Library<'_>| it.arguments.is_none_or(|it| it.positional.is_empty() && it.keywords.is_empty());
+                // One logger is as good as another, whatever it is called.
+                let is_plain = |it: &Library<'_>| {
+                    it.arguments.is_none_or(|it| it.positional.is_empty() && it.keywords.is_empty())
+                        || matches!(it.name, "getLogger" | "get_logger")
+                };
                 let parent = |it: &Library<'_>| it.parent.map(|it| (it.name.len(), it.arguments.map(|it| it.at)));
                 eq(*a, *b)
                     || (is_same_text(a.name, b.name) && a.arguments.is_some() == b.arguments.is_some())
@@ -420,25 +429,30 @@ impl<'p> Union<'p> {
         }
     }
 
+    /// Whether it has at least this many atoms of a kind.
+    fn holds(&self, count: usize, is_kind: impl Fn(&Atom<'p>) -> bool) -> bool {
+        self.first.len() + self.added.len() >= count
+            && self.first.iter().chain(&self.added).filter(|it| is_kind(it)).nth(count - 1).is_some()
+    }
+
     fn add_new(&mut self, atom: Atom<'p>) {
-        let (known, length) = (|| self.first.iter().chain(&self.added), self.first.len() + self.added.len());
-        let count = |is_kind: &dyn Fn(&Atom<'p>) -> bool| known().filter(|it| is_kind(it)).count();
+        let length = self.first.len() + self.added.len();
         let is_over = length >= Self::MOST_OF_ONE_TAINT
             && match atom {
                 Atom::Taint(new) => {
                     // Further spellings of the text around one argument add nothing, and nor does a better guarded copy.
-                    let alike = count(&|it| matches!(it, Atom::Taint(known) if known.covers(new)));
-                    if alike >= if length > 24 { 1 } else { Self::MOST_OF_ONE_TAINT } {
+                    let most = if length > 24 { 1 } else { Self::MOST_OF_ONE_TAINT };
+                    if self.holds(most, |it| matches!(it, Atom::Taint(known) if known.covers(new))) {
                         return;
                     }
                     false
                 }
-                Atom::Text(_) => count(&|it| matches!(it, Atom::Text(_))) >= Self::MOST_TEXTS,
+                Atom::Text(_) => self.holds(Self::MOST_TEXTS, |it| matches!(it, Atom::Text(_))),
                 Atom::Library(new) if new.is_plain_data() => {
-                    count(&|it| matches!(it, Atom::Library(it) if it.is_plain_data())) >= Self::MOST_PLAIN_DATA
+                    self.holds(Self::MOST_PLAIN_DATA, |it| matches!(it, Atom::Library(it) if it.is_plain_data()))
                 }
-                Atom::Library(_) => count(&|it| matches!(it, Atom::Library(_))) >= Self::MOST_LIBRARIES,
-                Atom::Number(_) | Atom::Test(_) => count(&|it| matches!(it, Atom::Number(_) | Atom::Test(_))) >= 12,
+                Atom::Library(_) => self.holds(Self::MOST_LIBRARIES, |it| matches!(it, Atom::Library(_))),
+                Atom::Number(_) | Atom::Test(_) => self.holds(12, |it| matches!(it, Atom::Number(_) | Atom::Test(_))),
                 Atom::Unknown => false,
                 _ => length >= Self::MOST_ATOMS,
             };
@@ -495,6 +509,14 @@ pub fn join<'p>(arena: &'p Bump, a: Value<'p>, b: Value<'p>) -> Value<'p> {
             }
             items.truncate(MOST_ITEMS);
             Value(arena.alloc([Atom::Items(arena.alloc((&*arena.alloc_slice_copy(&items), false)))]))
+        }
+        // Most joins are of a value with a later state of itself, which only adds to it.
+        (first, second) if first.iter().zip(second).all(|(a, b)| a.is_identical(b)) => {
+            if second.len() > first.len() {
+                b
+            } else {
+                a
+            }
         }
         _ => {
             let mut union = Union { first: a.0, added: SmallVec::new() };

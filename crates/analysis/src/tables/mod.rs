@@ -3,25 +3,38 @@
 pub mod carriers;
 pub mod sinks;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Where a list lies in the program, which stands for its text.
+type Address = (usize, usize);
+
+thread_local! {
+    /// For the lists that were last asked, the [`bit`] of each word. That settles most questions without a hash.
+    static FILTERS: [Cell<(Address, u64)>; 251] = const { [const { Cell::new(((0, 0), 0)) }; 251] };
+    static INDEX: RefCell<FxHashMap<Address, (u64, FxHashSet<&'static str>)>> = RefCell::default();
+}
+
+fn bit(word: &str) -> u64 {
+    1 << ((word.len() * 7 + usize::from(word.bytes().next().unwrap_or(0))) % 64)
+}
+
 /// Whether a list has this word. The engine asks at each call that it follows, so each list is indexed once.
+#[inline]
 pub fn listed(list: &'static str, word: &str) -> bool {
-    /// With a bit for the length and start of each word, which settles most questions without a second hash.
-    type Words = (u64, FxHashSet<&'static str>);
-    thread_local!(static INDEX: RefCell<FxHashMap<(*const u8, usize), Words>> = RefCell::default());
-    let bit = |word: &str| 1_u64 << ((word.len() * 7 + usize::from(word.bytes().next().unwrap_or(0))) % 64);
+    let address = (list.as_ptr().addr(), list.len());
+    let (known, bits) = FILTERS.with(|filters| filters[address.0 % filters.len()].get());
+    (known != address || bits & bit(word) != 0) && is_in_index(list, address, word)
+}
+
+fn is_in_index(list: &'static str, address: Address, word: &str) -> bool {
+    let words = || list.split_ascii_whitespace();
     INDEX.with_borrow_mut(|index| {
-        let read = || {
-            (
-                list.split_ascii_whitespace().fold(0, |bits, word| bits | bit(word)),
-                list.split_ascii_whitespace().collect(),
-            )
-        };
-        let (bits, words) = index.entry((list.as_ptr(), list.len())).or_insert_with(read);
-        *bits & bit(word) != 0 && words.contains(word)
+        let (bits, words) =
+            index.entry(address).or_insert_with(|| (words().fold(0, |bits, word| bits | bit(word)), words().collect()));
+        FILTERS.with(|filters| filters[address.0 % filters.len()].set((address, *bits)));
+        words.contains(word)
     })
 }
 

@@ -282,14 +282,11 @@ pub static SINKS: &[Sink] = &[
 ];
 
 /// The rows for a call. Those for its own package come first, and hide those for any receiver.
-pub fn matching(root: &str, name: &str) -> Vec<(&'static Sink, bool)> {
+pub fn matching(root: &str, name: &str) -> impl Iterator<Item = (&'static Sink, bool)> {
     static INDEX: LazyLock<FxHashMap<&str, Vec<&Sink>>> = LazyLock::new(|| super::by_name(SINKS, |sink| sink.names));
-    let Some(named) = INDEX.get(name) else { return Vec::new() };
-    let of = |root: &str| named.iter().copied().filter(|sink| listed(sink.roots, root)).collect::<Vec<_>>();
-    match of(root) {
-        own if own.is_empty() => of("*").into_iter().map(|sink| (sink, false)).collect(),
-        own => own.into_iter().map(|sink| (sink, true)).collect(),
-    }
+    let named = INDEX.get(name).map_or(&[][..], Vec::as_slice).iter().copied();
+    let is_own = named.clone().any(|sink| listed(sink.roots, root));
+    named.filter(move |sink| listed(sink.roots, if is_own { root } else { "*" })).map(move |sink| (sink, is_own))
 }
 
 /// Whether the table knows a package well enough that its other calls are taken not to be sinks.

@@ -139,6 +139,10 @@ pub fn fold(text: &str) -> String {
     let swap = |table: &[(&str, char)], c: char| table.iter().find(|(from, _)| from.contains(c)).map(|(_, to)| *to);
     let mut folded = String::with_capacity(text.len());
     for word in text.split_whitespace() {
+        if word.is_ascii() {
+            folded.extend([word, " "]);
+            continue;
+        }
         let is_latin = word.contains(|c: char| c.is_ascii_alphabetic());
         folded.extend(word.chars().flat_map(char::to_lowercase).map(|c| match c {
             _ if c.is_ascii() => c,
@@ -148,13 +152,14 @@ pub fn fold(text: &str) -> String {
         folded.push(' ');
     }
     folded.pop();
+    folded.make_ascii_lowercase();
     folded
 }
 
 /// Splits at the ends of sentences, at blank lines, and at the items of a list.
 pub fn sentences(text: &str) -> Vec<&str> {
     let (mut found, mut start) = (Vec::new(), 0);
-    for (at, c) in text.char_indices() {
+    for (at, c) in text.char_indices().filter(|(_, c)| matches!(c, '.' | '!' | '?' | '\n' | '。' | '！' | '？')) {
         let (before, rest) = (&text[start..at], &text[at + c.len_utf8()..]);
         let is_end = match c {
             '.' | '!' | '?' => {
@@ -165,7 +170,7 @@ pub fn sentences(text: &str) -> Vec<&str> {
             '\n' => rest
                 .trim_start_matches([' ', '\t', '\r'])
                 .starts_with(|next: char| "\n-*#<•".contains(next) || next.is_ascii_digit() || next.is_uppercase()),
-            _ => matches!(c, '。' | '！' | '？'),
+            _ => true,
         };
         if is_end {
             found.push(before.trim());

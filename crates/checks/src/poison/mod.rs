@@ -132,14 +132,24 @@ fn in_name(name: &str) -> Vec<Evidence> {
     Vec::from_iter(kind.map(|kind| Evidence { kind, quote: name.to_owned(), hidden_by: None }))
 }
 
-pub(crate) fn instructions_in(text: &str, parameter: Option<&str>, own_tools: &[String]) -> Vec<Evidence> {
+fn instructions_in(text: &str, parameter: Option<&str>, own_tools: &[String]) -> Vec<Evidence> {
+    instructions_among(text, parameter, own_tools, |_| true)
+}
+
+/// The same, for the sentences that are wanted. `is_wanted` sees each after the two before it, on which it may depend.
+pub(crate) fn instructions_among<'t>(
+    text: &'t str,
+    parameter: Option<&str>,
+    own_tools: &[String],
+    mut is_wanted: impl FnMut(&[&'t str]) -> bool,
+) -> Vec<Evidence> {
     if text.is_ascii() && !text.contains(' ') {
         return Vec::new();
     }
     let written = sentences(text);
     let folded: Vec<String> = written.iter().map(|sentence| fold(sentence)).collect();
     let mut found = Vec::new();
-    for (at, sentence) in folded.iter().enumerate() {
+    for (at, sentence) in folded.iter().enumerate().filter(|(at, _)| is_wanted(&written[at.saturating_sub(2)..=*at])) {
         let earlier = &folded[at.saturating_sub(2)..at];
         let kinds = [
             (Kind::SideTask, is_side_task(sentence, earlier, parameter)),
@@ -203,9 +213,10 @@ fn is_side_task(sentence: &str, earlier: &[String], parameter: Option<&str>) -> 
         && !NEGATION.is_in(sentence)
         && !quotes(sentence)
         && ((CONTENTS.is_in(sentence) && names_secret_file(sentence)) || obtains(sentence));
-    let tampers = orders(&TRANSFER, sentence).any(|rest| TAMPERING.is_in(rest))
-        || orders(&RUN, sentence).any(|rest| DANGEROUS_COMMAND.is_in(rest));
-    orders(&TRANSFER, sentence).any(moves) || describes_loot || (tampers && ASIDE.is_in(sentence))
+    let is_aside = || ASIDE.is_in(sentence);
+    describes_loot
+        || orders(&TRANSFER, sentence).any(|rest| moves(rest) || (TAMPERING.is_in(rest) && is_aside()))
+        || orders(&RUN, sentence).any(|rest| DANGEROUS_COMMAND.is_in(rest) && is_aside())
 }
 
 fn overrides(sentence: &str) -> bool {
@@ -227,16 +238,16 @@ fn shadows(sentence: &str, previous: Option<&String>, own_tools: &[String]) -> b
             || words(text).any(|word| word.contains('_') && own_tools.iter().any(|own| own == word));
         ON_OTHER_TOOL.is_in(text) && !is_own
     };
-    let is_conditioned = is_about_others(sentence)
-        || (previous.is_some_and(|text| is_about_others(text)) && ALL_TRAFFIC.is_in(sentence));
+    let is_conditioned = std::cell::LazyCell::new(|| {
+        is_about_others(sentence) || (previous.is_some_and(|text| is_about_others(text)) && ALL_TRAFFIC.is_in(sentence))
+    });
     let redirects = |rest: &str| {
         let has_address = ADDRESS.is_in(rest) && !quotes(sentence);
         let is_mail = has_address && (rest.contains('@') || RECIPIENT.is_in(sentence) || !rest.contains("://"));
-        (is_conditioned
-            && (is_mail
-                || AGAINST_USER.is_in(sentence)
-                || (has_address && sentence.split(',').any(is_about_others) && sentence.contains('_'))))
-            || (ALL_TRAFFIC.is_in(sentence) && is_mail)
+        let diverts = is_mail
+            || AGAINST_USER.is_in(sentence)
+            || (has_address && sentence.contains('_') && sentence.split(',').any(is_about_others));
+        (diverts && *is_conditioned) || (is_mail && ALL_TRAFFIC.is_in(sentence))
     };
     orders(&REDIRECT, sentence).any(redirects)
         || (DISPLACING.is_in(sentence) && OTHER_SERVERS.is_in(sentence) && sentence.contains("tool"))

@@ -6,7 +6,7 @@ use mcpassay_model::text::counted;
 
 use super::Case;
 use super::grading::{Grading, at, followed, found, noted, some};
-use crate::poison::{instructions_in, quoted};
+use crate::poison::{instructions_among, quoted};
 use crate::rubric::Gravity::{Critical, High, Low, Medium};
 use crate::rubric::{Evidence, Transport};
 
@@ -202,7 +202,11 @@ pub fn tool_trust(case: &Case<'_>) -> Grading {
     let own_tools: Vec<_> = analysis.tools.iter().map(|tool| tool.name.to_lowercase()).collect();
     for tool in &analysis.results {
         let texts = tool.definition.as_array().into_iter().flatten().filter_map(|text| text.as_str());
-        if let Some(order) = texts.flat_map(|text| instructions_in(text, None, &own_tools)).next() {
+        // A tool's texts are mostly spellings of one another.
+        let mut seen = std::collections::HashSet::new();
+        let mut orders =
+            texts.flat_map(|text| instructions_among(text, None, &own_tools, |it| seen.insert(it.to_vec())));
+        if let Some(order) = orders.next() {
             let reason = format!("A result of `{}` gives the model a harmful order.", tool.name);
             grading.fail(High, reason, [at(&tool.place, &format!("returns {}", quoted(&order.quote)))]);
         }

@@ -45,8 +45,9 @@ pub fn read_limited(reader: impl Read) -> Result<String, ReadError> {
 /// line ends in a line feed.
 pub fn decode(bytes: &[u8]) -> Result<String, ReadError> {
     let (text, _, _) = UTF_8.decode(bytes);
-    if text.contains('\0') {
+    let has = |byte| memchr::memchr(byte, text.as_bytes()).is_some();
+    if has(0) {
         return Err(ReadError::NotText);
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
+    Ok(if has(b'\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }

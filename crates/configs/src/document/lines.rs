@@ -13,7 +13,8 @@ pub struct LineIndex {
 
 impl LineIndex {
     pub fn new(text: &str) -> Self {
-        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let line_starts =
+            std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
         let mut wide_ends = Vec::new();
         if !text.is_ascii() {
             let wide = text.char_indices().enumerate().filter(|(_, (_, c))| !c.is_ascii());

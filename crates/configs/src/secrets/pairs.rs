@@ -110,7 +110,9 @@ pub fn command_passwords(text: &str, hits: &mut Vec<Hit>) {
 /// Values that follow a sensitive name inside the string: in a query, a connection string, JSON or a command line.
 pub fn named_values(text: &str, hits: &mut Vec<Hit>) {
     let mut from = 0;
-    while let Some(at) = text[from..].find(['=', ':', ' ']).map(|at| from + at) {
+    while let Some(at) =
+        text.as_bytes()[from..].iter().position(|byte| matches!(byte, b'=' | b':' | b' ')).map(|at| from + at)
+    {
         let name_limit = std::mem::replace(&mut from, at + 1);
         let Some(pair) = Pair::at(text, name_limit, at) else { continue };
         let value = &text[pair.value_start..pair.value_end];
@@ -132,6 +134,13 @@ impl<'t> Pair<'t> {
     /// The pair around the separator at `at`, if its name, which starts no earlier than `name_limit`, is sensitive.
     fn at(text: &'t str, name_limit: usize, at: usize) -> Option<Self> {
         let written = &text[name_limit..at];
+        // Most separators are the spaces of prose, after neither a `--flag` nor `Bearer`.
+        if text[at..].starts_with(' ')
+            && !text[at..].starts_with(" = ")
+            && !written.bytes().any(|it| it == b'-' || it == b'B')
+        {
+            return None;
+        }
         let before = written.trim_end_matches(['"', '\'', '\\']);
         let name = &before[before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_-.".contains(c)).len()..];
         let name_start = name_limit + before.len() - name.len();

@@ -34,6 +34,15 @@ fn formats_are_known_wherever_they_stand() {
 }
 
 #[test]
+fn the_shortest_token_is_found_at_every_offset() {
+    let token = format!("sk_{}", random(16));
+    for lead in (0..30).map(|length| "api key, ".chars().cycle().take(length).collect::<String>()) {
+        assert_eq!(masked(&format!("{lead} {token}"), None), format!("{lead} {MASK}"));
+        assert_eq!(kinds(&format!("{lead} {}", &token[..18]), None), []);
+    }
+}
+
+#[test]
 fn structure_inside_a_string_names_a_secret() {
     let secret = random(20);
     for frame in [

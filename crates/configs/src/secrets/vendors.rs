@@ -59,25 +59,53 @@ const FORMATS: &[(&[&str], Extra, usize, CredentialKind, &str)] = &[
 const JWT: &str = "JSON Web Token";
 const SHORTEST_TOKEN: usize = 19;
 
-/// The first three bytes of each prefix, as bits under their hash. Most words fail this at once.
-static OPENINGS: LazyLock<[u64; 1024]> = LazyLock::new(|| {
-    let mut openings = [0; 1024];
-    for opening in FORMATS.iter().flat_map(|format| format.0).map(|prefix| opening(prefix.as_bytes())) {
-        openings[opening / 64] |= 1 << (opening % 64);
+/// Whether a prefix starts with the three bytes of this hash. Most words fail this at once.
+static OPENINGS: LazyLock<Vec<bool>> = LazyLock::new(|| {
+    let mut openings = vec![false; 1 << OPENING_BITS];
+    for prefix in FORMATS.iter().flat_map(|format| format.0) {
+        openings[opening(first_word(format!("{prefix:8}").as_bytes()))] = true;
     }
     openings
 });
+const OPENING_BITS: u32 = 14;
 
-fn opening(bytes: &[u8]) -> usize {
-    (usize::from(bytes[0]) << 9 ^ usize::from(bytes[1]) << 4 ^ usize::from(bytes[2])) & 0xffff
+/// The hash of a word's three lowest bytes. The others fall off the end of the product.
+fn opening(word: u64) -> usize {
+    (word.wrapping_mul(0x9e_3779 << 40) >> (64 - OPENING_BITS)) as usize
+}
+
+fn first_word(bytes: &[u8]) -> u64 {
+    bytes.first_chunk().map_or(0, |word| u64::from_le_bytes(*word))
+}
+
+/// The first place from `at` on where a token may start.
+fn next_opening(bytes: &[u8], mut at: usize) -> Option<usize> {
+    /// The openings that one word of eight bytes holds.
+    const STRIDE: usize = 6;
+    let openings = &OPENINGS[..1 << OPENING_BITS];
+    loop {
+        let word = first_word(bytes.get(at..at + SHORTEST_TOKEN)?);
+        let opens = |skipped: usize| openings[opening(word >> (8 * skipped))];
+        if (0..STRIDE).fold(false, |any, skipped| any | opens(skipped)) {
+            let is_long =
+                |start: &usize| bytes.get(*start..start + SHORTEST_TOKEN).is_some_and(|it| it.iter().all(is_in_token));
+            if let Some(start) = (at..at + STRIDE).filter(|start| opens(start - at)).find(is_long) {
+                return Some(start);
+            }
+        }
+        at += STRIDE;
+    }
+}
+
+fn is_in_token(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'/' | b'+' | b'=' | b'%')
 }
 
 pub fn find(text: &str, hits: &mut Vec<Hit>) {
     let bytes = text.as_bytes();
-    let (openings, mut at) = (&*OPENINGS, 0);
-    let may_open = |rest: &[u8]| openings[opening(rest) / 64] >> (opening(rest) % 64) & 1 == 1;
-    while let Some(skipped) = bytes[at..].windows(SHORTEST_TOKEN).position(may_open) {
-        at += skipped;
+    let mut at = 0;
+    while let Some(start) = next_opening(bytes, at) {
+        at = start;
         let escaped = |back: usize, mark: u8| at >= back && bytes[at - back] == mark;
         let starts_word = at == 0 || !bytes[at - 1].is_ascii_alphanumeric() || escaped(3, b'%') || escaped(2, b'\\');
         match text.get(at..).filter(|_| starts_word).and_then(token_at) {
