@@ -25,7 +25,7 @@ import { execSync } from "node:child_process"; const server = new McpServer({ na
 
 
 def answer(path, body):
-    """An MCP server at /TOOLS/PAGES/PADDING, and the public services. A number in a name says how large the reply is."""
+    """An MCP server at /TOOLS/PAGES/PADDING, and the public services. A number in a name is the size of the reply."""
     size = 0
     if hops := re.fullmatch(r"(.*/hops-(\d+))\??(x*)", path):
         if len(hops[3]) < int(hops[2]):
@@ -153,7 +153,7 @@ def padded_archive(size, level=0):
 
 
 def busy(count):
-    """A function that takes about 500 steps for each count."""
+    """A function that takes 600 steps for each count, or 1,200 if it is given a function."""
     return "function busy(a) {" + each(count, "a.b#(" + "a.c," * 250 + ");") + "}"
 
 
@@ -176,7 +176,9 @@ def calls(depth):
 
 
 TOOL = 'server.tool("t#", "Adds.", { a: z.string() }, async ({ a }) => ({ content: [] }));'
-BUSY_TOOL = TOOL.replace("({ content: [] })", "busy({ a, b#() {} })")
+# A call that is given a function is always followed anew.
+BUSY = "busy(() => 0)"
+BUSY_TOOL = TOOL.replace("({ content: [] })", BUSY)
 ENTRY, FOLDER, YAML = f"{AUDIT} mcp.json", f"{REVIEW} s", "mcpServers: {}\na: &a "
 FETCH = 'await fetch("https://a.acme.dev/#", { signal: AbortSignal.timeout(9) });'
 # A size within the limit, one past it, the words that name it, the command, and the files for a size.
@@ -219,8 +221,16 @@ LIMITS = {
     "unpacked": (1024 * MIB - KIB, 1024 * MIB, "1024 MiB", f"{REVIEW} a", lambda n: {"a": padded_archive(n, 1)}),
     "crashes": (8, 9, "more than 8", FOLDER, crashing),
     "steps of a tool": (2000, 4000, "budget ran out", FOLDER, lambda n: source(busy(n), "busy(a);")),
-    "steps of start-up": (50, 70, "budget ran out", FOLDER, lambda n: source(busy(400) + each(n, "busy({a#() {}});"))),
-    "all steps": (25, 35, "budget ran out", FOLDER, lambda n: source(busy(2000) + each(n, BUSY_TOOL))),
+    "steps of a statement": (
+        3,
+        6,
+        "ran out in some",
+        FOLDER,
+        lambda n: source(f"{busy(350)}[{each(n, BUSY + ',')}];"),
+    ),
+    "steps in a bundle": (150, 250, "ran out in some", FOLDER, lambda n: source(f"{busy(n)}{BUSY};".ljust(MIB))),
+    "steps of start-up": (20, 35, "ran out before start-up", FOLDER, lambda n: source(busy(350) + each(n, f"{BUSY};"))),
+    "all steps": (20, 30, "budget ran out", FOLDER, lambda n: source(busy(1000) + each(n, BUSY_TOOL))),
     "page": (100, 101, "1 to 100", f"{SEARCH} --limit #", None),
 }
 

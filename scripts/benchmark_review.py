@@ -137,7 +137,7 @@ def run(releases: Path, binary: str, semgrep: str, rules: str) -> int:
     print(f"mcpassay: one run for each, {cpu / 1000:.2f} s CPU, slowest {max(walls):.0f} ms")
     print(f"Semgrep: {scanned} files in one run, {theirs / 1000:.1f} s CPU, in turns with {len(runs)} of ours")
     targets = {
-        f"{ratio:.0f} times less CPU (at least 20)": ratio >= 20 and reviewed == len(folders),
+        f"{ratio:.1f} times less CPU (at least 20)": ratio >= 20 and reviewed == len(folders),
         f"{typical:.0f} ms for the median release (under 200)": typical < 200,
         f"{bundle.wall_ms / 1000:.1f} s for a 10 MB bundle (under 10)": bundle.wall_ms < 10_000,
         f"{bundle.peak_mb:.0f} MB for that bundle (under 1,000)": bundle.peak_mb < 1000,

@@ -104,12 +104,14 @@ pub fn write(
 
 pub fn read(path: &Path) -> Result<Bundle> {
     let load = || -> Result<Bundle> {
-        let (file, mut json) = (std::fs::File::open(path)?, Vec::new());
-        MultiGzDecoder::new(file)
-            .take(MAX_BYTES + 1)
-            .read_to_end(&mut json)
+        let unpacked = || std::fs::File::open(path).map(|file| MultiGzDecoder::new(file).take(MAX_BYTES + 1));
+        // Measured first, so that one past the limit takes no memory, and one within it no more than its size.
+        let size = std::io::copy(&mut unpacked()?, &mut std::io::sink())
             .map_err(|error| anyhow!("it is damaged, or is no bundle ({error})"))?;
-        ensure!(json.len() as u64 <= MAX_BYTES, "it unpacks to more than the limit of {} MiB", MAX_BYTES >> 20);
+        ensure!(size <= MAX_BYTES, "it unpacks to more than the limit of {} MiB", MAX_BYTES >> 20);
+        let mut json = Vec::new();
+        json.try_reserve_exact(usize::try_from(size)?)?;
+        unpacked()?.read_to_end(&mut json)?;
         let header = serde_json::from_slice::<Header>(&json)
             .ok()
             .filter(|header| header.kind == KIND)

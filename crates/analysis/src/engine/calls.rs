@@ -309,8 +309,7 @@ impl<'p> Machine<'_, 'p> {
             return Err(None);
         }
         let mut chosen = Vec::new();
-        arguments.values().for_each(|value| self.taints_within(value, &mut chosen));
-        chosen.retain(|taint| taint.origin == Origin::Argument);
+        arguments.values().for_each(|value| self.chosen_within(value, &mut chosen));
         // A second turn of a recursion can matter only for the caller's texts, or for a function that it is given.
         let takes_function = arguments.values().any(|value| self.is_function(value));
         if is_recursion || (is_in_itself && chosen.is_empty() && !takes_function && !self.holds_chosen(receiver)) {
@@ -323,8 +322,7 @@ impl<'p> Machine<'_, 'p> {
         let Some(first_new) = self.call.as_ref().map(|call| call.first_object) else {
             return if cost.steps > COSTLY_IN_ALL && !cost.has_registered { Ok(Value::UNKNOWN) } else { Err(None) };
         };
-        self.taints_within(receiver, &mut chosen);
-        chosen.retain(|taint| taint.origin == Origin::Argument);
+        self.chosen_within(receiver, &mut chosen);
         let is_dispatch =
             arguments.values().any(|value| self.is_dispatching(value)) || self.frames.len() <= 2 || id >= first_new;
         if chosen.is_empty() && !is_dispatch && cost.steps > COSTLY_IN_ALL && !cost.has_registered {
@@ -350,10 +348,18 @@ impl<'p> Machine<'_, 'p> {
         Ok(result)
     }
 
-    fn holds_chosen(&mut self, value: Value<'p>) -> bool {
+    pub(super) fn holds_chosen(&mut self, value: Value<'p>) -> bool {
         let mut taints = Vec::new();
-        self.taints_within(value, &mut taints);
-        taints.iter().any(|taint| taint.origin == Origin::Argument)
+        self.chosen_within(value, &mut taints);
+        !taints.is_empty()
+    }
+
+    /// Adds the caller's texts that a value holds. Outside a handler there are none.
+    fn chosen_within(&mut self, value: Value<'p>, found: &mut Vec<&'p Taint<'p>>) {
+        if self.call.is_some() {
+            self.taints_within(value, found);
+            found.retain(|taint| taint.origin == Origin::Argument);
+        }
     }
 
     pub(super) fn is_function(&self, value: Value<'p>) -> bool {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Machine;
 use super::heap::{Id, Kind};
-use super::value::{Arguments, Atom, GLOBAL, Library, Taint, Value, View};
+use super::value::{Arguments, Atom, GLOBAL, Library, Value};
 use crate::guards::Guards;
 use crate::ir::{At, Class, Parameter};
 use crate::tables::COMMON_METHODS;
@@ -316,9 +316,7 @@ impl<'p> Machine<'_, 'p> {
             .get(name)
             .filter(|_| (may_be_plain || is_distinctive) && !listed(COMMON_METHODS, name))?
             .clone();
-        let mut taints: Vec<&Taint<'_>> = Vec::new();
-        arguments.values().for_each(|value| self.taints_within(value, &mut taints));
-        let has_chosen = taints.iter().any(|it| it.origin == super::value::Origin::Argument && it.view != View::Length);
+        let has_chosen = arguments.values().any(|value| self.holds_chosen(value));
         let is_active = |this: &Self, class: Id| {
             this.functions(this.heap.get(class, name))
                 .any(|(id, _)| this.frames.iter().any(|it| it.function == Some(id)))

@@ -31,7 +31,10 @@ impl<'p> Machine<'_, 'p> {
         };
         let (kept, rest) = items.split_at(items.len().min(MOST_ITEMS));
         let overflow = Some(rest).filter(|rest| !rest.is_empty()).map(|rest| self.join_all(rest.iter().copied()));
-        let items = &*self.arena.alloc_slice_copy(&[kept, overflow.as_slice()].concat());
+        let items = &*match overflow {
+            Some(last) => self.arena.alloc_slice_copy(&[kept, &[last]].concat()),
+            None => self.arena.alloc_slice_copy(kept),
+        };
         self.heap.set(id, ITEMS, self.one(Atom::Items(self.keep((items, is_certain && rest.is_empty())))));
     }
 

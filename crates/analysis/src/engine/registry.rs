@@ -93,7 +93,7 @@ fn is_mcp(root: &str) -> bool {
 
 /// Whether this is an SDK's server class, or an instance of one.
 pub fn is_server(library: &Library<'_>) -> bool {
-    is_mcp(library.root) && listed("FastMCP McpServer MCPServer Server", library.name)
+    listed("FastMCP McpServer MCPServer Server", library.name) && is_mcp(library.root)
 }
 
 /// Where the server that a member belongs to was made.

@@ -118,7 +118,7 @@ impl<'p> Machine<'_, 'p> {
 
     fn note_listener(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>) {
         let server = callee.chain().skip(1).find(|it| super::registry::is_server(it));
-        let (name, at, everywhere) = (callee.name, arguments.at, self.one(Atom::Text(ALL_INTERFACES)));
+        let (name, at, everywhere) = (callee.name, arguments.at, Value(&[Atom::Text(ALL_INTERFACES)]));
         let host = self.any_option(arguments, "host hostname");
         let (host, is_sdk) = match (callee.root, name) {
             (root, "listen") if listed(WEB_SERVERS, root) || root.is_empty() => {

@@ -365,7 +365,7 @@ impl<'p> Value<'p> {
 
     /// The texts without holes that it may be.
     pub fn literals(self) -> impl Iterator<Item = &'p str> + Clone {
-        self.texts().filter(|text| !text.contains(HOLES))
+        self.texts().filter(|text| !text.bytes().any(|byte| byte <= AMBIENT as u8))
     }
 
     /// The one text that it certainly is.

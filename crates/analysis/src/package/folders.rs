@@ -13,7 +13,7 @@ pub fn read(root: &Path) -> Result<Tree, UnpackError> {
         (Gathering::default(), WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter());
     let relative =
         |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    let (mut count, mut total, mut bytes) = (0, 0, Vec::new());
+    let (mut count, mut total) = (0, 0);
     while let Some(entry) = entries.next() {
         count += 1;
         match (count, total) {
@@ -45,8 +45,10 @@ pub fn read(root: &Path) -> Result<Tree, UnpackError> {
                 &path,
                 if kind.is_symlink() { "it is a link, which is not followed" } else { "it is not a regular file" },
             );
-        } else if gathering.wants(&path, entry.metadata().map_or(0, |it| it.len())) {
-            bytes.clear();
+        } else if let size = entry.metadata().map_or(0, |it| it.len())
+            && gathering.wants(&path, size)
+        {
+            let mut bytes = Vec::with_capacity(size as usize + 1);
             match std::fs::File::open(entry.path()).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)) {
                 Ok(_) => gathering.add(&path, &bytes),
                 Err(error) => gathering.skip(&path, format!("{}: {error}", roles::UNREADABLE)),
