@@ -1,7 +1,8 @@
 //! A bundle: one gzipped JSON file with a report, its inputs and its receipts.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::{Read, Seek, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -102,16 +103,26 @@ pub fn write(
     save().with_context(|| format!("cannot write the bundle {}", path.display()))
 }
 
-pub fn read(path: &Path) -> Result<Bundle> {
-    let load = || -> Result<Bundle> {
-        let unpacked = || std::fs::File::open(path).map(|file| MultiGzDecoder::new(file).take(MAX_BYTES + 1));
-        // Measured first, so that one past the limit takes no memory, and one within it no more than its size.
-        let size = std::io::copy(&mut unpacked()?, &mut std::io::sink())
+fn unpack(mut file: &File) -> Result<Vec<u8>> {
+    let copy = |file: &File, into: &mut dyn Write| -> Result<u64> {
+        let size = std::io::copy(&mut MultiGzDecoder::new(file).take(MAX_BYTES + 1), into)
             .map_err(|error| anyhow!("it is damaged, or is no bundle ({error})"))?;
         ensure!(size <= MAX_BYTES, "it unpacks to more than the limit of {} MiB", MAX_BYTES >> 20);
-        let mut json = Vec::new();
-        json.try_reserve_exact(usize::try_from(size)?)?;
-        unpacked()?.read_to_end(&mut json)?;
+        Ok(size)
+    };
+    let mut json = Vec::new();
+    // Measured first, so that it takes no memory past the limit and only its size within it. A pipe is read once.
+    if file.metadata()?.is_file() {
+        json.try_reserve_exact(usize::try_from(copy(file, &mut std::io::sink())?)?)?;
+        file.rewind()?;
+    }
+    copy(file, &mut json)?;
+    Ok(json)
+}
+
+pub fn read(path: &Path) -> Result<Bundle> {
+    let load = || -> Result<Bundle> {
+        let json = unpack(&File::open(path)?)?;
         let header = serde_json::from_slice::<Header>(&json)
             .ok()
             .filter(|header| header.kind == KIND)

@@ -75,9 +75,9 @@ impl Home {
         self.run_with_input(arguments, "")
     }
 
-    pub fn run_with_input(&self, arguments: &str, input: &str) -> Run {
+    pub fn run_with_input(&self, arguments: &str, input: impl AsRef<[u8]>) -> Run {
         let mut child = self.command(arguments).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
         Run::of(child.wait_with_output().unwrap())
     }
 

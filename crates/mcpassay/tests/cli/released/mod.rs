@@ -22,6 +22,12 @@ fn a_bundle_of_method_1_still_opens() {
 }
 
 #[test]
+fn a_bundle_opens_from_a_pipe() {
+    let run = Home::new().run_with_input("verify /dev/stdin", include_bytes!("format-1.bundle"));
+    assert!(run.status == 3 && run.says("made by method 1"), "{}{}", run.out, run.err);
+}
+
+#[test]
 fn a_reviews_bundle_of_method_2_still_opens() {
     let home = Home::new();
     home.write("b", include_bytes!("method-2-review.bundle"));
