@@ -187,7 +187,7 @@ fn a_header_reaches_its_server_and_no_file() {
 fn a_list_gives_a_line_for_each_url() {
     let (up, down) = (Mcp::new(json!([tool("a", "")])), answering("initialize", Reply::of(500, "")));
     let list = format!("# servers\r\n{}\r\n\r\nnot a url\r\n{}\r\n", up.url, down.url);
-    let run = Home::new().run_with_input("probe --from - --allow-private 127.0.0.1", &list);
+    let run = Home::new().run_with_input("probe --from - --allow-private 127.0.0.1", list);
     assert!(run.status == 1 && run.says("3 URLs: 1 working, 1 down, 1 not checked.") && run.says("line 4"));
 }
 

@@ -95,7 +95,7 @@ fn an_ordinary_release_gets_a_verdict_and_a_ledger_that_the_calculator_takes() {
         report["evaluation"]
     );
     assert_eq!(grade(&report, "supply.launch"), "concern low");
-    let mut scored = home.run_with_input("score --json -", &report["evaluation"].to_string()).json();
+    let mut scored = home.run_with_input("score --json -", report["evaluation"].to_string()).json();
     scored.as_object_mut().unwrap().remove("schema");
     assert_eq!(scored, report["result"]);
     assert_eq!(home.run("verify b").status, 0);
@@ -191,7 +191,7 @@ fn a_url_starts_a_ledger_from_documents_and_contacts_nothing() {
         (&json!("hosted_docs"), &json!("INCOMPLETE"))
     );
     assert_eq!(report["evaluation"]["checks"][7]["evidence"][0]["line_start"], 2);
-    assert_eq!(home.run_with_input("score -", &report["evaluation"].to_string()).status, 0);
+    assert_eq!(home.run_with_input("score -", report["evaluation"].to_string()).status, 0);
     assert_eq!(
         grade(&home.run("review --offline --json http://mcp.example.com/").json(), "security.transport"),
         "fail high"

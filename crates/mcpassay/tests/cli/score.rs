@@ -11,14 +11,14 @@ fn template(home: &Home) -> Value {
 #[test]
 fn the_template_is_valid_once_it_has_a_revision() {
     let (home, mut ledger) = (Home::new(), template(&Home::new()));
-    assert!(home.run_with_input("score -", &ledger.to_string()).says("target.revision: must be a whole commit"));
+    assert!(home.run_with_input("score -", ledger.to_string()).says("target.revision: must be a whole commit"));
     ledger["target"]["revision"] = "A".repeat(64).into();
-    let result = home.run_with_input("score --json -", &format!("\u{feff}// a comment\r\n{ledger}")).json();
+    let result = home.run_with_input("score --json -", format!("\u{feff}// a comment\r\n{ledger}")).json();
     assert_eq!(
         [&result["verdict"], &result["score"], &result["status_counts"]],
         [&json!("INCOMPLETE"), &Value::Null, &json!({"unknown": 14})]
     );
-    assert!(home.run_with_input("score --markdown -", &ledger.to_string()).out.starts_with("# INCOMPLETE\n"));
+    assert!(home.run_with_input("score --markdown -", ledger.to_string()).out.starts_with("# INCOMPLETE\n"));
 }
 
 #[test]
