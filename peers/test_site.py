@@ -15,10 +15,13 @@ from conftest import conform, need, samples
 MODERN, LEGACY = "2026-07-28", "2025-11-25"
 CALLING = "tools_call http-standard-headers http-custom-headers http-invalid-tool-headers \
     sep-2322-client-request-state json-schema-2020-12-preservation"
-SERVING = "tools-list dns-rebinding-protection http-header-validation server-sse-multiple-streams server-stateless"
+SERVING = "tools-list dns-rebinding-protection http-header-validation server-sse-multiple-streams server-stateless \
+    http-custom-header-server-validation caching"
 # These need the suite's own diagnostic tools.
 EXCUSED = "server-rejects-undeclared-capability missing-capability-http-400 server-no-log-without-loglevel \
     http-server-no-independent-requests-on-stream server-sends-tools-list-changed-on-subscription"
+# Lists that a server with only tools does not have.
+NOT_OFFERED = "prompts resources resources-templates"
 
 
 def scenarios(legacy, modern):
@@ -35,6 +38,7 @@ def test_the_playground_conforms(home, site, scenario, revision):
 @scenarios("server-initialize ping tools-list dns-rebinding-protection", SERVING)
 def test_the_mcp_server_conforms(home, site, scenario, revision):
     excused = [f"server-stateless:sep-2575-{check}" for check in EXCUSED.split()]
+    excused += [f"caching:sep-2549-{kind}-list-caching-hints" for kind in NOT_OFFERED.split()]
     (home.folder / "excused.yml").write_text(json.dumps({"server": excused}))
     flags = ["--scenario", scenario, "--spec-version", revision, "--expected-failures", "excused.yml"]
     conform(home, "server", "--url", f"{site}/mcp", *flags)

@@ -37,6 +37,8 @@ pub struct Server {
 #[derive(Deserialize, JsonSchema)]
 struct Named {
     /// Its registry name, such as io.github.acme/notes.
+    // Modern clients repeat it in a header, so that a proxy can log or limit look-ups without reading bodies.
+    #[schemars(extend("x-mcp-header" = "Server"))]
     name: String,
 }
 
