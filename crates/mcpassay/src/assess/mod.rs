@@ -140,6 +140,7 @@ fn audit(
     });
     let all_seen = &seen.collect::<Vec<_>>();
     let (registries, mut enforcer) = (registries::of_user(services), enforcer(inputs));
+    report.servers.reserve_exact(servers.len());
     for server in servers {
         let (file, policies) = (&files[server.file], policies.for_file(server.file));
         let locked =
