@@ -1,9 +1,9 @@
 //! SQLite and PostgreSQL behind one small interface. Every column is a non-null integer, text or blob.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -139,15 +139,12 @@ impl Database {
             Location::Sqlite(path) => std::path::absolute(path)?,
         };
         path.parent().map(std::fs::create_dir_all).transpose()?;
-        let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
-        const SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
-            PRAGMA cache_size = -6000; PRAGMA journal_size_limit = 67108864";
+        let url = sqlite_url(&path);
         // The pool would try again until it times out, and never say why. This connection lasts until it has one.
         let mut first = AnyConnection::connect(&url).await?;
-        sqlx::raw_sql(SETTINGS).execute(&mut first).await?;
-        let options = options.test_before_acquire(false).after_connect(|connection, _| {
-            Box::pin(async move { sqlx::raw_sql(SETTINGS).execute(connection).await.map(drop) })
-        });
+        configure_sqlite(&mut first).await?;
+        let options =
+            options.test_before_acquire(false).after_connect(|connection, _| Box::pin(configure_sqlite(connection)));
         let pool = options.connect(&url).await?;
         first.close().await?;
         Ok(Self { pool, writer: Some(Arc::default()) })
@@ -189,6 +186,32 @@ impl Database {
         let link = Link::Transaction(self.pool.begin_with(statement).await?);
         Ok(Session { link, is_postgres: self.is_postgres(), _turn: turn })
     }
+}
+
+fn sqlite_url(path: &Path) -> String {
+    format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC))
+}
+
+async fn configure_sqlite(connection: &mut AnyConnection) -> sqlx::Result<()> {
+    const SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
+        PRAGMA cache_size = -6000; PRAGMA journal_size_limit = 67108864";
+    const BUSY: u32 = 5;
+    // Switching a new file to WAL ignores the busy timeout, so the second of two first runs has to wait here.
+    let deadline = Instant::now() + Duration::from_secs(10);
+    loop {
+        match sqlx::raw_sql(SETTINGS).execute(&mut *connection).await {
+            Err(error) if sqlite_code(&error) == Some(BUSY) && Instant::now() < deadline => {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+            outcome => return outcome.map(drop),
+        }
+    }
+}
+
+/// SQLite's primary result code. PostgreSQL's codes have five characters.
+pub fn sqlite_code(error: &sqlx::Error) -> Option<u32> {
+    let code = error.as_database_error()?.code().filter(|it| it.len() < 5)?;
+    code.parse::<u32>().ok().map(|extended| extended % 256)
 }
 
 enum Link {
@@ -294,4 +317,28 @@ fn places(count: usize) -> String {
 
 pub fn list<T: Into<Field>>(values: impl IntoIterator<Item = T>) -> Vec<Field> {
     values.into_iter().map(Into::into).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_new_file_that_another_run_is_writing_is_waited_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("catalog.db");
+        sqlx::any::install_default_drivers();
+        let mut other = AnyConnection::connect(&sqlite_url(&path)).await.unwrap();
+        sqlx::raw_sql("BEGIN IMMEDIATE").execute(&mut other).await.unwrap();
+        let finish = async {
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            sqlx::raw_sql("ROLLBACK").execute(&mut other).await.unwrap();
+        };
+
+        let location = Location::Sqlite(path);
+        let (database, ()) = tokio::join!(Database::connect(&location), finish);
+
+        let mode = database.unwrap().change("PRAGMA journal_mode", Vec::new()).await.unwrap();
+        assert_eq!(mode[0].text(0).unwrap(), "wal");
+    }
 }

@@ -72,12 +72,7 @@ pub enum Error {
 
 /// What SQLite's codes mean for an operator.
 fn likely_cause(error: &sqlx::Error) -> &'static str {
-    let code = error
-        .as_database_error()
-        .and_then(|it| it.code())
-        .filter(|it| it.len() < 5)
-        .and_then(|it| it.parse::<u32>().ok());
-    match code.map(|extended| extended % 256) {
+    match database::sqlite_code(error) {
         Some(11 | 26) => "; the catalog's file is damaged: import a backup into a new one, or delete it and sync again",
         Some(8 | 10 | 13 | 14) => "; see whether its disk is full or read-only",
         _ => "",
