@@ -89,7 +89,7 @@ def start():
         child.wait()
 
 
-def serve(answer):
+def serve(answer, host="127.0.0.1"):
     """Serves answer(path, body), which gives (content type, bytes), a place to go to, or None. Returns the base URL."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -112,9 +112,9 @@ def serve(answer):
     class Server(http.server.ThreadingHTTPServer):
         request_queue_size = 256
 
-    server = Server(("127.0.0.1", 0), Handler)
+    server = Server((host, 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
+    return f"http://{host}:{server.server_port}"
 
 
 def conform(home, *arguments):
@@ -136,7 +136,8 @@ def site(home):
     settings.write_text("[site]\nrequests_per_minute=0\nactions_per_minute=0\nplayground_allow_private=['127.0.0.1']")
     command = [BINARY, "serve", "--no-jobs", "--quiet", "--listen", "127.0.0.1:0", "--allow-private", "127.0.0.1"]
     env = home.env | {"NO_PROXY": "localhost,127.0.0.1"}
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as child:
+    capped = [need("prlimit"), "--data=3000000000", *command]
+    with subprocess.Popen(capped, env=env, stdout=subprocess.PIPE, text=True) as child:
         yield child.stdout.readline().split()[-1]
         child.terminate()
 

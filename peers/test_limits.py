@@ -157,6 +157,15 @@ def busy(count):
     return "function busy(a) {" + each(count, "a.b#(" + "a.c," * 250 + ");") + "}"
 
 
+def hoarding(count):
+    """Tools that each make 30 MiB of texts, no two alike."""
+    texts = "".join(f'a.b(long + "#-{at}");' for at in range(512))
+    return source(
+        f'const long = "{"x" * 60 * KIB}";'
+        + each(count, f'server.tool("t#", "Adds.", {{ a: z.string() }}, ({{ a }}) => {{ {texts} }});')
+    )
+
+
 def crashing(count):
     deep = {f"d{at}.js": "[" * 399_000 for at in range(count)}
     return source(each(count, 'import "./d#.js";'), **deep)
@@ -231,6 +240,7 @@ LIMITS = {
     "steps in a bundle": (150, 250, "ran out in some", FOLDER, lambda n: source(f"{busy(n)}{BUSY};".ljust(MIB))),
     "steps of start-up": (20, 35, "ran out before start-up", FOLDER, lambda n: source(busy(350) + each(n, f"{BUSY};"))),
     "all steps": (20, 30, "budget ran out", FOLDER, lambda n: source(busy(1000) + each(n, BUSY_TOOL))),
+    "values": (13, 14, "budget ran out", FOLDER, hoarding),
     "page": (100, 101, "1 to 100", f"{SEARCH} --limit #", None),
 }
 

@@ -2,13 +2,17 @@
 
 import http.client
 import json
+import re
 import socket
+import sqlite3
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
-from conftest import OFFICIAL, serve
+from conftest import BINARY, OFFICIAL, need, serve
 from test_limits import BASE, KIB, MIB, SEARCH, SYNC, answer, row, run, works, write
 
 
@@ -34,11 +38,16 @@ def describing(size, count=1):
     return serve(described) + "/mcp"
 
 
-def refreshed(home, url):
-    server = {"name": "com.acme/a", "version": "1.0.0", "remotes": [{"type": "streamable-http", "url": url}]}
-    write(home, {"r": json.dumps({"server": server, "_meta": {OFFICIAL: {"status": "active"}}})})
+def refreshed(home, *urls):
+    """Lists the servers a, aa and so on at these addresses and probes them. Gives what the catalog says of each."""
+    names = [f"com.acme/{'a' * (at + 1)}" for at in range(len(urls))]
+    remotes = [[{"type": "streamable-http", "url": url}] for url in urls]
+    servers = [{"name": name, "version": "1.0.0", "remotes": own} for name, own in zip(names, remotes, strict=True)]
+    lines = [json.dumps({"server": server, "_meta": {OFFICIAL: {"status": "active"}}}) for server in servers]
+    write(home, {"r": "\n".join(lines)})
     works(home, f"{SYNC} r")
     run(home, "catalog refresh --allow-private 127.0.0.1")
+    return [run(home, f"catalog show --offline --json {name}")[1] for name in names]
 
 
 def test_a_requests_head_and_body(site):
@@ -92,6 +101,40 @@ def test_the_playgrounds_conversations(site):
 def test_a_list_of_tools_is_kept_whole_up_to_2_mib(home, size):
     refreshed(home, describing(size))
     assert ("End" in works(home, "catalog show --offline --json com.acme/a", "t1_0")) == (size < 2 * MIB)
+
+
+@pytest.mark.parametrize("size", [8 * MIB - 16 * KIB, 8 * MIB + 512 * KIB])
+def test_the_replies_to_a_batch_of_probes(home, size):
+    """The first 512 KiB of each conversation are not counted."""
+    records = refreshed(home, *(f"{BASE}/1/1/{size + at}" for at in range(8)))
+    assert any("we have room for" in it for it in records) == (size > 8 * MIB)
+    assert all("t1_0" in it or "we have room for" in it for it in records)
+
+
+@pytest.mark.parametrize("count", [20_000, 20_001])
+def test_the_pages_of_a_sync(home, count):
+    def page(path, _):
+        number = int(cursor[1]) if (cursor := re.search(r"cursor=(\d+)", path)) else 1
+        metadata = {"nextCursor": str(number + 1)} if number < count else {}
+        return "application/json", json.dumps(
+            {"servers": [json.loads(row(f"n{number}"))], "metadata": metadata}
+        ).encode()
+
+    home.env["MCPASSAY_REGISTRY_URL"] = serve(page)
+    command = [need("prlimit"), "--data=3000000000", BINARY, "catalog", "sync"]
+    done = subprocess.run(command, env=home.env, capture_output=True, text=True, timeout=900)
+    assert (done.returncode != 0, "more than 20000 pages" in done.stdout + done.stderr) == (count > 20_000,) * 2
+    works(home, "catalog show --offline --json com.acme/n20000")
+
+
+def test_checking_again(home, site):
+    refreshed(home, describing(20))
+    statuses = []
+    for minutes in [0, 59, 2]:
+        with closing(sqlite3.connect(next(home.folder.rglob("catalog.db")))) as database, database:
+            database.execute("UPDATE budgets SET spent_until_us = spent_until_us - ?", [minutes * 60_000_000])
+        statuses.append(ask(site, "/check-again/com.acme/a", "{}")[0])
+    assert statuses == [200, 429, 200]
 
 
 @pytest.mark.parametrize("count", [200, 201])

@@ -90,7 +90,10 @@ impl Catalog {
             self.apply_leased(lease, (registry, &receipt), rows, &mut tally).await?;
             cursor = match page.next {
                 None => break,
-                Some(next) if cursors.len() < MAX_PAGES && cursors.insert(next.clone()) => Some(next),
+                Some(_) if cursors.len() + 1 >= MAX_PAGES => {
+                    return Err(Error::Upstream(format!("the registry's list has more than {MAX_PAGES} pages")));
+                }
+                Some(next) if cursors.insert(next.clone()) => Some(next),
                 Some(_) => return Err(Error::Upstream("the registry's list does not end".into())),
             };
         }

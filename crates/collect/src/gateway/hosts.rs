@@ -104,3 +104,30 @@ impl Host {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_rate_limit_is_waited_out_for_five_seconds_at_most() {
+        for (millis, is_served) in [(5000, true), (5001, false)] {
+            let host = Hosts::default().get(String::new(), 1);
+            host.close_for(Duration::from_millis(millis), "limited");
+            assert_eq!(host.turn().await.is_ok(), is_served);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_fourth_failure_closes_a_host_for_a_minute() {
+        let (host, started) = (Hosts::default().get(String::new(), 1), Instant::now());
+        for _ in 0..4 {
+            assert!(host.turn().await.is_ok());
+            host.failed("down", false);
+        }
+        assert_eq!(host.turn().await.unwrap_err(), "down");
+        tokio::time::advance(Duration::from_secs(59)).await;
+        assert!(host.turn().await.is_ok());
+        assert_eq!(started.elapsed().as_secs(), 60);
+    }
+}
