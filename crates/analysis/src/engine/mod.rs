@@ -8,6 +8,7 @@ mod branches;
 mod builtins;
 mod calls;
 mod classes;
+mod collection_methods;
 mod collections;
 mod conditions;
 mod declarations;

@@ -3,7 +3,7 @@
 use crate::tables::listed;
 
 use super::Machine;
-use super::collections::start_of;
+use super::collection_methods::start_of;
 use super::value::{Arguments, Atom, GLOBAL, HOLES, Library, Marks, Origin, Taint, Value, View};
 use crate::guards::Guards;
 use crate::ir::At;
