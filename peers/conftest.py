@@ -27,6 +27,11 @@ def need(program):
     return path
 
 
+def capped(*arguments):
+    """The command that runs mcpassay with at most 3 GB of memory."""
+    return [need("prlimit"), "--data=3000000000", BINARY, *arguments]
+
+
 def samples():
     """The folder of real advisories, registry rows and schemas, which are not in this repository."""
     if "MCPASSAY_SAMPLES" not in os.environ:
@@ -134,10 +139,9 @@ def site(home):
     settings = home.folder / ".config/mcpassay/mcpassay.toml"
     settings.parent.mkdir(parents=True)
     settings.write_text("[site]\nrequests_per_minute=0\nactions_per_minute=0\nplayground_allow_private=['127.0.0.1']")
-    command = [BINARY, "serve", "--no-jobs", "--quiet", "--listen", "127.0.0.1:0", "--allow-private", "127.0.0.1"]
+    command = capped("serve", "--no-jobs", "--quiet", "--listen", "127.0.0.1:0", "--allow-private", "127.0.0.1")
     env = home.env | {"NO_PROXY": "localhost,127.0.0.1"}
-    capped = [need("prlimit"), "--data=3000000000", *command]
-    with subprocess.Popen(capped, env=env, stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as child:
         yield child.stdout.readline().split()[-1]
         child.terminate()
 

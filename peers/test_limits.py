@@ -15,7 +15,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import BINARY, OFFICIAL, SERVICES, need, serve
+from conftest import OFFICIAL, SERVICES, capped, need, serve
 
 KIB, MIB = 1 << 10, 1 << 20
 AUDIT, REVIEW, CHECK = "audit --offline --json", "review --offline --json", "check --offline --json"
@@ -75,7 +75,7 @@ def run(home, line, *wrapper):
     """The exit status and all the output of a command, which must not crash."""
     env = home.env | {f"MCPASSAY_{it}_URL": BASE for it in SERVICES} | {"ALL_PROXY": BASE}
     env |= {"MCPASSAY_NPM_URL": f"{BASE}/npm"}
-    command = [*wrapper, need("prlimit"), "--data=3000000000", BINARY, *line.split()]
+    command = [*wrapper, *capped(*line.split())]
     done = subprocess.run(command, cwd=home.folder, env=env, capture_output=True, text=True, timeout=120)
     assert done.returncode in range(4) and "panicked" not in done.stderr, done.stderr
     return done.returncode, done.stdout + done.stderr
@@ -160,10 +160,8 @@ def busy(count):
 def hoarding(count):
     """Tools that each make 30 MiB of texts, no two alike."""
     texts = "".join(f'a.b(long + "#-{at}");' for at in range(512))
-    return source(
-        f'const long = "{"x" * 60 * KIB}";'
-        + each(count, f'server.tool("t#", "Adds.", {{ a: z.string() }}, ({{ a }}) => {{ {texts} }});')
-    )
+    tool = TOOL.replace("({ content: [] })", f"{{ {texts} }}")
+    return source(f'const long = "{"x" * 60 * KIB}";' + each(count, tool))
 
 
 def crashing(count):

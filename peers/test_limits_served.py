@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from conftest import BINARY, OFFICIAL, need, serve
+from conftest import OFFICIAL, capped, serve
 from test_limits import BASE, KIB, MIB, SEARCH, SYNC, answer, row, run, works, write
 
 
@@ -121,8 +121,7 @@ def test_the_pages_of_a_sync(home, count):
         ).encode()
 
     home.env["MCPASSAY_REGISTRY_URL"] = serve(page)
-    command = [need("prlimit"), "--data=3000000000", BINARY, "catalog", "sync"]
-    done = subprocess.run(command, env=home.env, capture_output=True, text=True, timeout=900)
+    done = subprocess.run(capped("catalog", "sync"), env=home.env, capture_output=True, text=True, timeout=900)
     assert (done.returncode != 0, "more than 20000 pages" in done.stdout + done.stderr) == (count > 20_000,) * 2
     works(home, "catalog show --offline --json com.acme/n20000")
 
