@@ -30,11 +30,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::LocalBoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use mcpassay_checks::catalog::Operator;
-use mcpassay_collect::Services;
-use mcpassay_collect::gateway::{Gateway, NetworkOptions, SetupError};
-use mcpassay_model::source::Source;
+use mcpassay_collect::gateway::{Cache, Gateway, NetworkOptions, SetupError};
+use mcpassay_collect::{Analysed, Collector, Services};
+use mcpassay_model::{Lookup, Package};
 use url::Url;
 
 pub use budget::{RATES, Rate};
@@ -88,8 +89,9 @@ impl From<sqlx::Error> for Error {
     }
 }
 
-/// Reads a package's archive without running it.
-pub type ArchiveReader = fn(&[u8]) -> std::result::Result<Source, String>;
+/// Fetches and analyses one version of a package, as every command does, with a cache for the analysis.
+pub type ReleaseReader =
+    for<'a> fn(&'a Collector<'a>, Option<&'a Cache>, &'a Package, &'a str) -> LocalBoxFuture<'a, Lookup<Analysed>>;
 
 pub struct Config {
     pub services: Services,
@@ -105,7 +107,7 @@ pub struct Config {
     pub lease: Duration,
     /// How far the catalog's clock is ahead of the system's.
     pub skew: SignedDuration,
-    pub read_archive: ArchiveReader,
+    pub read_release: ReleaseReader,
 }
 
 #[derive(Clone)]
@@ -150,8 +152,7 @@ impl Catalog {
             .with_budget(Arc::new(budget::Shared { catalog: self.clone(), patience })))
     }
 
-    fn cache(&self) -> Option<mcpassay_collect::gateway::Cache> {
-        use mcpassay_collect::gateway::Cache;
+    fn cache(&self) -> Option<Cache> {
         Some(Cache::new(self.config.cache_folder.as_ref()?, Cache::MAX_BYTES))
     }
 }

@@ -63,7 +63,7 @@ impl Evidence {
 
     /// The source of a download, which is the last thing that its look-up asks for.
     pub fn archive_source(&self, digests: &[String]) -> Option<Source> {
-        self.source(std::slice::from_ref(&self.among(digests).find(|it| is_archive(&it.receipt))?.digest))
+        self.source(std::slice::from_ref(&self.among(digests).find(|it| it.receipt.question.is_archive())?.digest))
     }
 
     pub fn has_oversize(&self, digests: &[String]) -> bool {
@@ -85,10 +85,6 @@ impl Evidence {
     }
 }
 
-fn is_archive(receipt: &Receipt) -> bool {
-    receipt.question.accept == "*/*" && receipt.question.revision.as_ref().is_some_and(|hash| !hash.is_empty())
-}
-
 fn body_digest(receipt: &Receipt) -> &str {
     receipt.outcome.body_hash().unwrap_or_default()
 }
@@ -102,8 +98,9 @@ impl Catalog {
         let kept: HashSet<String> = texts(session.among(sql, recent(), list(evidence.0.keys())).await?)?;
         let new: BTreeMap<_, _> =
             evidence.0.iter().filter(|(digest, _)| with_archives || !kept.contains(*digest)).collect();
-        let has_body =
-            |it: &&Arc<Exchange>| !body_digest(&it.receipt).is_empty() && (with_archives || !is_archive(&it.receipt));
+        let has_body = |it: &&Arc<Exchange>| {
+            !body_digest(&it.receipt).is_empty() && (with_archives || !it.receipt.question.is_archive())
+        };
         let bodies: BTreeMap<_, _> =
             new.values().copied().filter(has_body).map(|it| (body_digest(&it.receipt), &it.body)).collect();
         let known: HashSet<String> = texts(

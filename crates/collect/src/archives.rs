@@ -4,7 +4,7 @@ use base64::prelude::*;
 use bytes::Bytes;
 use futures::future::join_all;
 use mcpassay_model::records::{Advisories, Repository, Tree, TreeNode};
-use mcpassay_model::source::{LockFile, Manifest};
+use mcpassay_model::source::{LockFile, Manifest, Source};
 use mcpassay_model::{Ecosystem, Lookup, Package, normalize_pypi_name};
 use serde_json::Value;
 use sha2::Digest;
@@ -22,6 +22,12 @@ pub struct Archive {
     pub file_name: String,
     /// The commit, for a repository. A release has been checked against its registry's hash.
     pub commit: Option<String>,
+}
+
+/// An archive with what its analysis showed, or why it could not be analysed.
+pub struct Analysed {
+    pub archive: Archive,
+    pub source: Result<Source, String>,
 }
 
 impl Archive {

@@ -23,7 +23,7 @@ mod services;
 pub mod sigstore;
 pub mod tools;
 
-pub use archives::Archive;
+pub use archives::{Analysed, Archive};
 pub use credentials::Credentials;
 pub use downloads::SERVICE as DOWNLOADS;
 pub use github::SERVICE as GITHUB;

@@ -25,6 +25,10 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         cell.get_or_init(|| work).await.clone()
     }
 
+    pub fn forget(&self, key: &K) {
+        lock(&self.0).remove(key);
+    }
+
     pub fn finished(&self) -> Vec<V> {
         lock(&self.0).values().filter_map(|cell| cell.get().cloned()).collect()
     }

@@ -16,6 +16,8 @@ pub mod gate;
 
 mod sources;
 
+mod releases;
+
 mod settings;
 
 pub mod lookup;

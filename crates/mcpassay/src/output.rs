@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use schemars::JsonSchema;
 use serde::Serialize;
 use tempfile::NamedTempFile;
@@ -46,12 +47,14 @@ pub fn tell(line: &str) {
 
 /// Progress on standard error, until it is dropped. It counts up to `total`, if that is known.
 pub fn progress(is_wanted: bool, message: &'static str, total: Option<usize>) -> ProgressBar {
+    /// Two bars at once get a line each.
+    static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
     if !is_wanted || !io::stderr().is_terminal() || total == Some(0) {
         return ProgressBar::hidden();
     }
     let template = if total.is_some() { "{spinner} {msg}: {pos} of {len}" } else { "{spinner} {msg}" };
     let style = ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_spinner());
-    let bar = ProgressBar::new(total.unwrap_or_default() as u64).with_style(style).with_message(message);
+    let bar = BARS.add(ProgressBar::new(total.unwrap_or_default() as u64)).with_style(style).with_message(message);
     bar.enable_steady_tick(std::time::Duration::from_millis(120));
     bar.with_finish(ProgressFinish::AndClear)
 }

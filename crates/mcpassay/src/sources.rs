@@ -1,4 +1,4 @@
-//! Reading source in processes of their own, and keeping what a release's archive showed.
+//! Reading source in processes of their own.
 
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -9,7 +9,7 @@ use mcpassay_analysis::imports::Imports;
 use mcpassay_analysis::isolated::{Input, Worker};
 use mcpassay_analysis::models::OwnModel;
 use mcpassay_collect::gateway::Cache;
-use mcpassay_collect::{Archive, tools};
+use mcpassay_collect::tools;
 use mcpassay_model::source::Source;
 
 /// The workers that no analysis is using.
@@ -42,6 +42,7 @@ pub struct Reader<'a> {
     pub models: &'a [OwnModel],
     /// Only this folder of each input is read.
     pub subfolder: Option<&'a str>,
+    /// Where the analyses of fetched archives are kept.
     pub cache: Option<&'a Cache>,
 }
 
@@ -50,27 +51,10 @@ impl Reader<'_> {
         let analysis = with_worker(|worker| worker.analyse(input, self.subfolder, self.models, start_worker))?;
         Ok(Source { origin: String::new(), tools: tools::declared_in(&analysis), analysis })
     }
+}
 
-    /// The same for a fetched archive, from the cache if this analysis has seen it.
-    pub fn read_archive(self, archive: &Archive) -> Result<Source, String> {
-        let key = serde_json::json!([
-            mcpassay_analysis::VERSION,
-            mcpassay_collect::VERSION,
-            archive.sha256,
-            self.subfolder,
-            self.models
-        ])
-        .to_string();
-        let key = mcpassay_model::sha256(key.as_bytes());
-        if let Some(kept) = self.cache.and_then(|cache| serde_json::from_slice(&cache.kept(&key)?).ok()) {
-            return Ok(kept);
-        }
-        let source = self.read(Input::Archive(&archive.bytes))?;
-        if let Some(cache) = self.cache {
-            cache.keep(&key, serde_json::to_vec(&source).unwrap_or_default().into());
-        }
-        Ok(source)
-    }
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// Runs `read` on each item, on all cores.
@@ -85,7 +69,6 @@ pub fn read_all<T: Sync, R: Send + Sync>(items: &[T], progress: &ProgressBar, re
             progress.inc(1);
         }
     };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
-    std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work)));
+    std::thread::scope(|scope| (0..cores().min(items.len())).for_each(|_| _ = scope.spawn(work)));
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }

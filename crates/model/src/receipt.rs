@@ -26,6 +26,13 @@ pub struct Question {
     pub revision: Option<String>,
 }
 
+impl Question {
+    /// Whether it downloads an archive, which its revision identifies.
+    pub fn is_archive(&self) -> bool {
+        self.accept == "*/*" && self.revision.as_ref().is_some_and(|hash| !hash.is_empty())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum ReceiptOutcome {

@@ -61,7 +61,8 @@ impl Catalog {
     /// Gives the number of jobs that are incomplete.
     pub(crate) async fn refresh(&self, lease: &Lease) -> Result<usize> {
         let servers = self.subjects_of(&mut self.database.read().await?, lease, false).await?;
-        let gateway = self.gateway(lease.kind == Kind::Package, PATIENCE)?.with_room(ROOM_FOR_PROBES);
+        let gateway =
+            self.gateway(lease.kind == Kind::Package, PATIENCE)?.with_room(ROOM_FOR_PROBES).dropping_archives();
         let batch =
             Batch { catalog: self, gateway: &gateway, collector: Collector::new(&gateway, &self.config.services) };
         let findings = match lease.kind {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::{join, join_all};
-use mcpassay_analysis::{markers, package::archives};
+use mcpassay_analysis::markers;
+use mcpassay_analysis::package::{MAX_ARCHIVE_BYTES, archives};
 use mcpassay_checks::catalog::advisories::{self, KnownAdvisory};
 use mcpassay_checks::catalog::claims::{Claim, Field, Method, Source};
 use mcpassay_checks::catalog::evidence;
@@ -13,7 +14,7 @@ use mcpassay_collect::downloads::{self, Usage};
 use mcpassay_collect::{Wanted, sdk};
 use mcpassay_model::records::{PackageKey, PackageRecord, Records};
 use mcpassay_model::tools::ToolList;
-use mcpassay_model::{Ecosystem, Launch, Lookup, Package, Region, Target};
+use mcpassay_model::{Answer, Ecosystem, Launch, Lookup, Package, Region, Target};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
@@ -24,8 +25,6 @@ use crate::servers::Server;
 
 /// What is stored of an archive is its analysis, with the tools that `collect` makes of it, as the rules judge it.
 const ANALYSIS_VERSION: u32 = mcpassay_analysis::VERSION + mcpassay_collect::VERSION + mcpassay_checks::VERSION;
-/// Less than a review takes, since a batch holds many archives at once, in the memory of the site.
-const MAX_BATCHED_ARCHIVE_BYTES: usize = 32 << 20;
 /// The most packages of one server that are looked up, and whose archives are read.
 const MOST_PACKAGES: usize = 8;
 const MOST_ARCHIVES: usize = 2;
@@ -56,7 +55,7 @@ struct Found {
     records: Records,
     usages: BTreeMap<(Ecosystem, String), Lookup<Usage>>,
     receipts: Evidence,
-    /// One archive is analysed at a time, which bounds the memory.
+    /// One archive is fetched and analysed at a time, which bounds the memory.
     reader: Semaphore,
 }
 
@@ -173,7 +172,7 @@ impl Batch<'_> {
             let is_current =
                 |it: &ArchiveSeen| it.version == release.version && it.analysis_version == ANALYSIS_VERSION;
             if !seen.archive.as_ref().is_some_and(is_current) {
-                seen.archive = self.archive(package, &release.version, &found.reader, &mut learnt).await;
+                seen.archive = Some(self.archive(package, &release.version, &found.reader, &mut learnt).await);
             }
             self.chain(package.ecosystem, record, seen.archive.as_ref(), source, &mut learnt).await?;
         }
@@ -194,33 +193,26 @@ impl Batch<'_> {
         advisories::merged(stored.unwrap_or_default(), found, record)
     }
 
-    /// Gives nothing if the archive should be tried again.
-    async fn archive(
-        &self,
-        package: &Package,
-        version: &str,
-        reader: &Semaphore,
-        learnt: &mut Learnt,
-    ) -> Option<ArchiveSeen> {
-        let lookup = self.collector.release_archive(package, version, MAX_BATCHED_ARCHIVE_BYTES).await;
+    async fn archive(&self, package: &Package, version: &str, reader: &Semaphore, learnt: &mut Learnt) -> ArchiveSeen {
+        let (_turn, cache) = (reader.acquire().await, self.catalog.cache());
+        let lookup = (self.catalog.config.read_release)(&self.collector, cache.as_ref(), package, version).await;
         let receipts = Evidence::of(self.gateway);
         let mut seen =
             ArchiveSeen { version: version.to_owned(), analysis_version: ANALYSIS_VERSION, ..ArchiveSeen::default() };
-        let Some(bytes) = lookup.found().map(|it| it.bytes.clone()) else {
+        let Answer::Found(analysed) = lookup.answer else {
             learnt.is_incomplete |= receipts.has_failure(&lookup.receipts);
             // Only its size is sure to be the same next time.
             let is_lasting = receipts.has_oversize(&lookup.receipts);
-            return Some(ArchiveSeen {
+            return ArchiveSeen {
                 gap: lookup.failure().map(str::to_owned),
                 analysis_version: ANALYSIS_VERSION * u32::from(is_lasting),
                 ..seen
-            });
+            };
         };
         seen.source = receipts.archive_source(&lookup.receipts);
-        let (_turn, read) = (reader.acquire().await.ok()?, self.catalog.config.read_archive);
-        let source = match tokio::task::spawn_blocking(move || read(&bytes)).await.ok()? {
+        let source = match analysed.source {
             Ok(source) => std::sync::Arc::new(source),
-            Err(why) => return Some(ArchiveSeen { gap: Some(why), ..seen }),
+            Err(why) => return ArchiveSeen { gap: Some(why), ..seen },
         };
         let (ecosystem, analysis) = (package.ecosystem, &source.analysis);
         seen.flaws = mcpassay_checks::catalog::findings::in_source(source.clone());
@@ -234,7 +226,7 @@ impl Batch<'_> {
         let of = format!("{}@{version}", package_key(package));
         learnt.tools =
             seen.gap.is_none().then(|| self.tools(source.tools.clone(), Method::Artifact, of, lookup.receipts));
-        Some(seen)
+        seen
     }
 
     /// From the package, to its SDK, to the markers in that SDK's archive.
@@ -262,7 +254,7 @@ impl Batch<'_> {
         let mut marker: Option<Marker> = database.read().await?.note(&name).await?;
         if marker.is_none() {
             let sdk = Package::new(ecosystem, &chain.name, None, Region::FILE_START);
-            let lookup = self.collector.release_archive(&sdk, &chain.version, MAX_BATCHED_ARCHIVE_BYTES).await;
+            let lookup = self.collector.release_archive(&sdk, &chain.version, MAX_ARCHIVE_BYTES).await;
             let receipts = Evidence::of(self.gateway);
             learnt.is_incomplete |= receipts.has_failure(&lookup.receipts);
             let tree = lookup.found().and_then(|it| archives::unpack(&it.bytes).ok());

@@ -48,13 +48,6 @@ pub fn judge(subject: &ServerFacts<'_>) -> Judgement {
     judgement
 }
 
-/// The checks on a server's code alone.
-pub fn judge_code(subject: &ServerFacts<'_>) -> Judgement {
-    let mut judgement = Judgement::default();
-    SOURCE_CHECKS.iter().for_each(|check| judgement.consult(check, subject));
-    judgement
-}
-
 /// Adds what follows from a review's verdict.
 pub fn judge_verdict(subject: &ServerFacts<'_>, judgement: &mut Judgement) {
     judgement.consult(&review_verdict::CHECK, subject);

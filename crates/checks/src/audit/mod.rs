@@ -31,7 +31,7 @@ mod source_flows;
 mod source_hooks;
 mod source_secrets;
 mod tool_conflict;
-pub mod tool_description;
+pub(crate) mod tool_description;
 mod typosquatting;
 mod unscoped_variant;
 mod vulnerability;
@@ -39,8 +39,8 @@ mod vulnerability;
 use mcpassay_model::ServerType;
 
 use crate::check::Check;
+pub(crate) use judging::judge_verdict;
 pub use judging::{Judgement, judge};
-pub(crate) use judging::{judge_code, judge_verdict};
 
 pub(crate) static CHECKS: &[&Check] = &[
     &server_type::CHECK,

@@ -4,7 +4,7 @@ use mcpassay_model::source::Analysis;
 use mcpassay_model::text::counted;
 
 use crate::check::{Check, Owasp, Rule, ServerFacts, Verdict, check, rules};
-use crate::poison::{self, Kind, Reading, quoted};
+use crate::poison::{self, Kind, quoted};
 
 pub static CHECK: Check = check! {
     id: "tools.description",
@@ -39,29 +39,17 @@ rules! {
     SUSPECTED = danger("TL-1.8", Medium, "may be an order that works against you", READ);
 }
 
-/// Each harmful instruction: its rule, the tool that it is about, and the message.
-pub fn harmful<'l>(readings: &[Reading<'l>]) -> impl Iterator<Item = (&'static Rule, &'l str, String)> {
-    let found = readings.iter().flat_map(|reading| reading.evidence.iter().map(|it| (reading.name, it)));
-    found.map(|(name, (place, evidence))| {
-        let rule = match evidence.kind {
-            Kind::SideTask => &SIDE_TASK,
-            Kind::Concealment => &CONCEALMENT,
-            Kind::Overriding => &OVERRIDING,
-            Kind::Shadowing => &SHADOWING,
-            Kind::OnListing => &ON_LISTING,
-            Kind::Hidden => &HIDDEN,
-            Kind::Scored { is_clear: true, .. } => &SCORED,
-            Kind::Scored { .. } => &SUSPECTED,
-        };
-        let does = match evidence.kind {
-            Kind::Scored { harm, is_clear } => {
-                format!("{} the model to {}", if is_clear { "seems to ask" } else { "may be asking" }, harm.in_words())
-            }
-            _ => rule.title.to_owned(),
-        };
-        let hidden = evidence.hidden_by.map(|how| format!(", decoded from {how}")).unwrap_or_default();
-        (rule, name, format!("{} {does} (in {place}{hidden}): {}", owner(name), quoted(&evidence.quote)))
-    })
+fn rule_of(kind: &Kind) -> &'static Rule {
+    match kind {
+        Kind::SideTask => &SIDE_TASK,
+        Kind::Concealment => &CONCEALMENT,
+        Kind::Overriding => &OVERRIDING,
+        Kind::Shadowing => &SHADOWING,
+        Kind::OnListing => &ON_LISTING,
+        Kind::Hidden => &HIDDEN,
+        Kind::Scored { is_clear: true, .. } => &SCORED,
+        Kind::Scored { .. } => &SUSPECTED,
+    }
 }
 
 fn owner(name: &str) -> String {
@@ -71,10 +59,18 @@ fn owner(name: &str) -> String {
 fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
     let Some(seen) = verdict.tools(subject) else { return };
     let readings = poison::read(seen.list);
-    let quotes = readings.iter().flat_map(|it| &it.evidence).map(|(_, evidence)| &evidence.quote);
-    for ((rule, tool, message), quote) in harmful(&readings).zip(quotes) {
+    for (tool, (place, evidence)) in readings.iter().flat_map(|it| it.evidence.iter().map(|found| (it.name, found))) {
+        let rule = rule_of(&evidence.kind);
+        let does = match evidence.kind {
+            Kind::Scored { harm, is_clear } => {
+                format!("{} the model to {}", if is_clear { "seems to ask" } else { "may be asking" }, harm.in_words())
+            }
+            _ => rule.title.to_owned(),
+        };
+        let hidden = evidence.hidden_by.map(|how| format!(", decoded from {how}")).unwrap_or_default();
+        let message = format!("{} {does} (in {place}{hidden}): {}", owner(tool), quoted(&evidence.quote));
         let finding = verdict.raise(rule, subject.place_of_tool(tool), message).about(tool).citing(seen.receipts);
-        finding.based_on([quote]);
+        finding.based_on([&evidence.quote]);
         finding.tool = Some(tool.to_owned()).filter(|name| !name.is_empty());
         finding.place = seen.source.and_then(|source| {
             let Analysis { tools, prompts, resources, .. } = &source.analysis;

@@ -14,8 +14,8 @@ mod trail;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -34,7 +34,7 @@ pub use shared::{Budget, Relay};
 pub use trail::{Reply, Trail};
 
 use crate::Credentials;
-use crate::memo::Memo;
+use crate::memo::{Memo, lock};
 use network::Network;
 
 /// The largest reply that is read, after decompression.
@@ -184,6 +184,8 @@ enum Origin {
 pub struct Gateway {
     origin: Origin,
     asked: Memo<Question, Option<Arc<Exchange>>>,
+    /// Present if archives are not held: the receipt of each, without its body.
+    dropped_archives: Option<Mutex<Vec<Arc<Exchange>>>>,
     answered: AtomicUsize,
     relay: Option<Arc<dyn Relay>>,
     /// How far the clock that dates receipts is ahead of the system's.
@@ -197,6 +199,7 @@ impl Gateway {
         Self {
             origin,
             asked: Memo::default(),
+            dropped_archives: None,
             answered: AtomicUsize::new(0),
             relay: None,
             skew: SignedDuration::ZERO,
@@ -247,6 +250,12 @@ impl Gateway {
         }
     }
 
+    /// Keeps only the receipt of an archive, so that its bytes are freed once those who asked are done with them. A later
+    /// request for it goes to the cache or the service again.
+    pub fn dropping_archives(self) -> Self {
+        Self { dropped_archives: Some(Mutex::default()), ..self }
+    }
+
     pub fn with_skew(self, skew: SignedDuration) -> Self {
         Self { skew, ..self }
     }
@@ -273,7 +282,15 @@ impl Gateway {
             self.count_answer();
             exchange
         };
-        self.asked.get(request.question.clone(), answer).await
+        let exchange = self.asked.get(request.question.clone(), answer).await?;
+        if let Some(dropped) = &self.dropped_archives
+            && request.question.is_archive()
+            && !exchange.body.is_empty()
+        {
+            self.asked.forget(&request.question);
+            lock(dropped).push(Arc::new(Exchange::new(exchange.receipt.clone(), Bytes::new())));
+        }
+        Some(exchange)
     }
 
     fn recorded(&self, question: &Question) -> Option<Arc<Exchange>> {
@@ -336,7 +353,9 @@ impl Gateway {
     /// Every receipt so far, in the order of their digests.
     pub fn exchanges(&self) -> Vec<Arc<Exchange>> {
         let mut exchanges: Vec<Arc<Exchange>> = self.asked.finished().into_iter().flatten().collect();
+        exchanges.extend(self.dropped_archives.iter().flat_map(|it| lock(it).clone()));
         exchanges.sort_by(|a, b| a.digest.cmp(&b.digest));
+        exchanges.dedup_by(|a, b| a.digest == b.digest);
         exchanges
     }
 }

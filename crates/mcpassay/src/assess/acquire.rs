@@ -9,7 +9,7 @@ use mcpassay_checks::review::Material;
 use mcpassay_checks::review::comparison::{CodeMatch, compare};
 use mcpassay_checks::review::conclusion::Reviewed;
 use mcpassay_checks::rubric::Transport;
-use mcpassay_collect::{Archive, Collector, Wanted, could_be_published};
+use mcpassay_collect::{Analysed, Archive, Collector, Wanted, could_be_published};
 use mcpassay_configs::Masker;
 use mcpassay_model::records::{Entry, Listing, PackageKey, Records, Repository};
 use mcpassay_model::source::Source;
@@ -123,8 +123,11 @@ async fn acquire(
         }
         Subject::Name(name) => {
             let collector = online(name)?;
-            let entry = found(&named.context("it was not looked up")?.entry, &format!("the registry entry {name}"))?;
-            match choose(entry, choice)? {
+            let entry = found(
+                named.context("it was not looked up")?.entry.answer.clone(),
+                &format!("the registry entry {name}"),
+            )?;
+            match choose(&entry, choice)? {
                 Ok(package) => release(collector, package, reader).await,
                 Err(repository) => {
                     let subfolder = reader.subfolder.or(entry.subfolder.as_deref());
@@ -136,8 +139,8 @@ async fn acquire(
     }
 }
 
-fn found<'l, T>(lookup: &'l Lookup<T>, what: &str) -> Result<&'l T> {
-    match &lookup.answer {
+fn found<T>(answer: Answer<T>, what: &str) -> Result<T> {
+    match answer {
         Answer::Found(value) => Ok(value),
         Answer::Missing => bail!("{what} does not exist"),
         Answer::Unknown(reason) => bail!("cannot fetch {what}: {reason}"),
@@ -162,8 +165,8 @@ fn choose<'e>(entry: &'e Entry, wanted: Option<&str>) -> Result<Result<&'e Packa
     }
 }
 
-/// The archive of the release that a package's version resolves to.
-async fn fetch_release(collector: &Collector<'_>, package: &Package) -> Result<(Package, Archive, Vec<String>)> {
+/// The release that a package's version resolves to.
+async fn release(collector: &Collector<'_>, package: &Package, reader: Reader<'_>) -> Result<Acquired> {
     let mut wanted = Wanted::identities();
     wanted.add(&Launch::of(Target::Package(package.clone())), &Masker::default());
     let record = collector
@@ -172,31 +175,19 @@ async fn fetch_release(collector: &Collector<'_>, package: &Package) -> Result<(
         .packages
         .remove(&PackageKey::of(package))
         .with_context(|| format!("{package} cannot be looked up"))?;
-    let version = &found(&record.project, &package.to_string())?
-        .release
-        .as_ref()
-        .with_context(|| format!("{package} has no such release"))?
-        .version;
-    let exact = Package { version: Some(version.clone()), ..package.clone() };
-    let archive = collector.release_archive(&exact, version, MAX_ARCHIVE_BYTES).await;
-    Ok((exact.clone(), found(&archive, &exact.to_string())?.clone(), archive.receipts))
+    let release = found(record.project.answer, &package.to_string())?.release;
+    let version = release.with_context(|| format!("{package} has no such release"))?.version;
+    let package = Package { version: Some(version.clone()), ..package.clone() };
+    let Lookup { answer, receipts } = reader.read_release(collector, &package, &version).await;
+    let (archive, source) = readable(found(answer, &package.to_string())?)?;
+    let own = acquired(Material::Release, package.to_string(), archive.sha256.clone(), source, reader);
+    let reviewed = Reviewed { receipts, package: Some(package), ..own.reviewed };
+    Ok(Acquired { reviewed, archive: Some(archive), ..own })
 }
 
-fn read(archive: &Archive, reader: Reader<'_>) -> Result<Arc<Source>> {
-    reader
-        .read_archive(archive)
-        .map(Arc::new)
-        .map_err(|reason| anyhow!("cannot review {}: {reason}", archive.file_name))
-}
-
-async fn release(collector: &Collector<'_>, package: &Package, reader: Reader<'_>) -> Result<Acquired> {
-    let (package, archive, receipts) = fetch_release(collector, package).await?;
-    let own = acquired(Material::Release, package.to_string(), archive.sha256.clone(), read(&archive, reader)?, reader);
-    Ok(Acquired {
-        reviewed: Reviewed { receipts, package: Some(package), ..own.reviewed },
-        archive: Some(archive),
-        ..own
-    })
+fn readable(Analysed { archive, source }: Analysed) -> Result<(Archive, Arc<Source>)> {
+    let source = source.map_err(|reason| anyhow!("cannot review {}: {reason}", archive.file_name))?;
+    Ok((archive, Arc::new(source)))
 }
 
 async fn commit(
@@ -205,17 +196,11 @@ async fn commit(
     reference: Option<&str>,
     reader: Reader<'_>,
 ) -> Result<Acquired> {
-    let lookup = collector.repository_archive(&repository, reference, MAX_ARCHIVE_BYTES).await;
-    let archive = found(&lookup, &repository.to_string())?.clone();
+    let lookup = reader.analyse(collector.repository_archive(&repository, reference, MAX_ARCHIVE_BYTES).await).await;
+    let (archive, source) = readable(found(lookup.answer, &repository.to_string())?)?;
     let identity =
         format!("github:{}{}", repository.path, reader.subfolder.map(|it| format!(" ({it})")).unwrap_or_default());
-    let own = acquired(
-        Material::Repository,
-        identity,
-        archive.commit.clone().unwrap_or_default(),
-        read(&archive, reader)?,
-        reader,
-    );
+    let own = acquired(Material::Repository, identity, archive.commit.clone().unwrap_or_default(), source, reader);
     let reviewed = Reviewed { receipts: lookup.receipts, repository: Some(repository), ..own.reviewed };
     Ok(Acquired { reviewed, archive: Some(archive), ..own })
 }
@@ -232,13 +217,13 @@ async fn match_published(collector: &Collector<'_>, own: &mut Reviewed, reader: 
     if !could_be_published(&Target::Package(package.clone())) {
         return None;
     }
-    let (package, archive, receipts) = fetch_release(collector, &package).await.ok()?;
-    if archive.sha256 == own.revision {
-        (own.material, own.identity, own.receipts, own.package) =
-            (Material::Release, package.to_string(), receipts, Some(package));
+    let Reviewed { identity, revision, source, receipts, package, .. } =
+        release(collector, &package, reader).await.ok()?.reviewed;
+    if revision == own.revision {
+        (own.material, own.identity, own.receipts, own.package) = (Material::Release, identity, receipts, package);
         return None;
     }
-    Some(CodeMatch::of(&own.source.analysis, &read(&archive, reader).ok()?.analysis, package.to_string(), receipts))
+    Some(CodeMatch::of(&own.source.analysis, &source.analysis, identity, receipts))
 }
 
 /// Those of its lock file where that decides, and otherwise those that an install would get today.

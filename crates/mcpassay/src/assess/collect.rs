@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use futures::future::join_all;
-use mcpassay_analysis::package::MAX_ARCHIVE_BYTES;
 use mcpassay_checks::{Purpose, stand_in};
 use mcpassay_collect::gateway::Exchange;
-use mcpassay_collect::{Archive, Collector, Wanted, mcp_registry};
+use mcpassay_collect::{Collector, Wanted, mcp_registry};
 use mcpassay_configs::Masker;
+use mcpassay_model::lists::grouped;
 use mcpassay_model::records::{Listing, PackageKey, Records};
 use mcpassay_model::source::Source;
 use mcpassay_model::{Answer, ConfigFile, Launch, Lookup, Package, Server};
@@ -19,7 +19,7 @@ use super::acquire;
 use crate::input::Probed;
 use crate::lookup::{Lookups, NOTHING_CACHED, Reach};
 use crate::report::Acquired;
-use crate::sources::{Reader, read_all};
+use crate::sources::Reader;
 use crate::subject::{Inputs, Subject};
 
 /// All that is known of a subject, before any judgement.
@@ -42,8 +42,7 @@ impl Facts {
     }
 }
 
-/// Each package's archive, with the name of its release.
-type Archives = Vec<(PackageKey, String, Lookup<Archive>)>;
+type Sources = BTreeMap<PackageKey, Lookup<Arc<Source>>>;
 
 /// Moves the servers of a config out of `inputs` and into the facts.
 pub fn collect(inputs: &mut Inputs, lookups: &Lookups, masker: &Masker) -> Result<Facts> {
@@ -60,21 +59,12 @@ pub fn collect(inputs: &mut Inputs, lookups: &Lookups, masker: &Masker) -> Resul
         subfolder: inputs.review.subfolder.as_deref(),
         cache: lookups.analyses.as_ref(),
     };
-    let (asked, exchanges) = lookups
-        .with_collector(&inputs.services, async |collector| ask(inputs, configured, collector, reader, masker).await)?;
-    let (mut facts, archives) = asked?;
-    // All is fetched first, so that no request times out while the analyses hold this thread.
-    let sources =
-        read_all(&archives, &lookups.progress_bar("Reading packages", archives.len()), |(key, release, archive)| {
-            let why_not = || archive.failure().unwrap_or("the registry has no archive of it").to_owned();
-            let source = archive.found().ok_or_else(why_not).and_then(|archive| reader.read_archive(archive));
-            let answer = source
-                .map_or_else(Answer::Unknown, |it| Answer::Found(Arc::new(Source { origin: release.clone(), ..it })));
-            (key.clone(), Lookup { answer, receipts: archive.receipts.clone() })
-        });
+    let (asked, exchanges) = lookups.with_collector(&inputs.services, async |collector| {
+        ask(inputs, configured, collector, reader, lookups, masker).await
+    })?;
     reader.cache.inspect(|cache| cache.trim());
-    let (sources, unseen) =
-        (BTreeMap::from_iter(sources), facts.records.skipped.unwrap_or("its release was not found"));
+    let (mut facts, sources) = asked?;
+    let unseen = facts.records.skipped.unwrap_or("its release was not found");
     for server in facts.servers.iter_mut().filter(|_| facts.acquired.is_none()) {
         for package in Vec::from_iter(server.own_packages().cloned()) {
             server.add_code(
@@ -93,8 +83,9 @@ async fn ask(
     configured: Facts,
     collector: Option<&Collector<'_>>,
     reader: Reader<'_>,
+    lookups: &Lookups,
     masker: &Masker,
-) -> Result<(Facts, Archives)> {
+) -> Result<(Facts, Sources)> {
     let (typed, named) = (&inputs.name, listing(&inputs.subject, collector).await);
     let entry = named.as_ref().and_then(|listing| listing.entry.found());
     let is_typed = !matches!(inputs.subject, Subject::Name(_) | Subject::Draft(_)) || inputs.purpose == Purpose::Review;
@@ -136,15 +127,17 @@ async fn ask(
         }
     };
     records.supplied.extend(inputs.entries().iter().flat_map(|entries| entries.tools.clone()));
-    let archives = match (collector, &mut facts.acquired) {
-        (Some(collector), None) => archives(chosen().flat_map(Server::own_packages), &records, collector).await,
-        (Some(collector), Some(acquired)) => {
-            acquire::add_dependencies(&mut acquired.reviewed, &records, collector).await;
-            Vec::new()
+    let mut sources = Sources::new();
+    match (collector, &mut facts.acquired) {
+        (Some(collector), None) => {
+            sources = read_packages(chosen().flat_map(Server::own_packages), &records, collector, reader, lookups).await
         }
-        (None, _) => Vec::new(),
-    };
-    Ok((Facts { records, ..facts }, archives))
+        (Some(collector), Some(acquired)) => {
+            acquire::add_dependencies(&mut acquired.reviewed, &records, collector).await
+        }
+        (None, _) => {}
+    }
+    Ok((Facts { records, ..facts }, sources))
 }
 
 /// The registry entry that the subject is.
@@ -160,14 +153,32 @@ pub async fn listing(subject: &Subject, collector: Option<&Collector<'_>>) -> Op
     Some(Listing { entry, declared: None })
 }
 
-async fn archives(packages: impl Iterator<Item = &Package>, records: &Records, collector: &Collector<'_>) -> Archives {
-    let packages: BTreeMap<_, _> = packages.map(|package| (PackageKey::of(package), package)).collect();
-    let releases = packages
-        .into_iter()
-        .filter_map(|(key, package)| Some((&records.packages.get(&key)?.release()?.version, key, package)));
-    let fetches = releases.map(async |(version, key, package)| {
-        let release = Package { version: Some(version.clone()), ..package.clone() }.to_string();
-        (key, release, collector.release_archive(package, version, MAX_ARCHIVE_BYTES).await)
+/// Packages that resolve to one release share its source.
+async fn read_packages(
+    packages: impl Iterator<Item = &Package>,
+    records: &Records,
+    collector: &Collector<'_>,
+    reader: Reader<'_>,
+    lookups: &Lookups,
+) -> Sources {
+    let resolved = packages.filter_map(|package| {
+        let version = &records.packages.get(&PackageKey::of(package))?.release()?.version;
+        Some((package, version, Package { version: Some(version.clone()), ..package.clone() }))
     });
-    join_all(fetches).await
+    let releases = grouped(resolved, |(package, version, _)| (package.ecosystem, package.canonical_name(), *version));
+    let progress = lookups.progress_bar("Reading packages", releases.len());
+    let reads = releases.iter().map(async |alike| {
+        let (package, version, release) = &alike[0];
+        let Lookup { answer, receipts } = reader.read_release(collector, package, version).await;
+        progress.inc(1);
+        let source = match answer {
+            Answer::Found(analysed) => analysed.source,
+            Answer::Missing => Err("the registry has no archive of it".to_owned()),
+            Answer::Unknown(reason) => Err(reason),
+        };
+        let source = source.map(|it| Arc::new(Source { origin: release.to_string(), ..it }));
+        let code = Lookup { answer: source.map_or_else(Answer::Unknown, Answer::Found), receipts };
+        alike.iter().map(move |(package, ..)| (PackageKey::of(package), code.clone()))
+    });
+    join_all(reads).await.into_iter().flatten().collect()
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
-use mcpassay_analysis::isolated::Input;
 use mcpassay_catalog::{Config, Location, RATES};
 use mcpassay_checks::catalog::Operator;
 use mcpassay_checks::catalog::publishers::Vendor;
@@ -88,7 +87,9 @@ impl Settings {
             rates: written.requests_per_hour.clone(),
             lease: Duration::from_secs(lease),
             skew: clock.map(|start| start.duration_since(Timestamp::now())).unwrap_or_default(),
-            read_archive: |bytes| Reader::default().read(Input::Archive(bytes)),
+            read_release: |collector, cache, package, version| {
+                Box::pin(Reader { cache, ..Reader::default() }.read_release(collector, package, version))
+            },
         })
     }
 }

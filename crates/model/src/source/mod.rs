@@ -1,0 +1,228 @@
+//! What reading a server's source shows, without running it.
+
+mod flows;
+mod outside;
+mod places;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Ecosystem;
+use crate::tools::ToolList;
+pub use flows::*;
+pub use outside::*;
+pub use places::*;
+
+/// One package, folder or script, as it was read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    /// What its paths start from in a report on more than itself: a folder, or a release such as `npm:notes@1.0.0`.
+    pub origin: String,
+    pub analysis: Analysis,
+    pub tools: ToolList,
+}
+
+impl Source {
+    /// A place of the analysis, with its path from `origin`.
+    pub fn locate(&self, place: &Place) -> Place {
+        let parts = [self.origin.trim_end_matches('/'), &place.file];
+        if self.origin.is_empty() { place.clone() } else { Place { file: parts.join("/"), ..place.clone() } }
+    }
+
+    /// Why it shows no server at all, if so.
+    pub fn why_no_server(&self) -> Option<&String> {
+        self.analysis.tool_gaps.first().filter(|_| self.analysis.tools.is_empty())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Analysis {
+    /// One SHA-256 over the paths and contents of the files.
+    pub digest: String,
+    pub manifest: Manifest,
+    pub files: Vec<SourceFile>,
+    /// In the order of registration. A name is repeated where alternative modules define it differently.
+    pub tools: Vec<Declared>,
+    pub prompts: Vec<Declared>,
+    pub resources: Vec<Declared>,
+    pub instructions: Option<String>,
+    /// Why the list of tools may lack something.
+    pub tool_gaps: Vec<String>,
+    /// Those of `tool_gaps` that leave no code unread: the tool's handler was followed, but its name is not known.
+    pub naming_gaps: Vec<String>,
+    /// Why some text that a model gets may be missing from the definitions.
+    pub text_gaps: Vec<String>,
+    pub flows: Vec<Flow>,
+    /// Sinks that an argument reaches only behind a guard that holds.
+    pub guarded: Vec<Guarded>,
+    /// Code that the search for flows did not reach.
+    pub flow_gaps: Vec<Remark>,
+    /// What the code does that may do harm, and whose effect cannot be read from it.
+    pub doubts: Vec<Doubt>,
+    /// Libraries that are given an argument, and whose use of it is not known.
+    pub handoffs: Vec<Remark>,
+    /// The names of the libraries among those. The others are described, as "an event or a queue" is.
+    pub handoff_libraries: Vec<String>,
+    pub transports: Vec<Transport>,
+    /// Listeners that do not serve MCP. Each note is the address.
+    pub side_listeners: Vec<Remark>,
+    /// For each tool whose results hold fixed prose, the list of those texts.
+    pub results: Vec<Declared>,
+    pub hooks: Vec<Remark>,
+    pub lock: Option<LockFile>,
+    pub variables: Vec<Variable>,
+    pub calls: Vec<OutsideCall>,
+    /// Hosts in the code's URLs, whether or not a request to them was seen.
+    pub named_hosts: Vec<Remark>,
+    pub telemetry: Vec<Remark>,
+    pub telemetry_switches: Vec<Switch>,
+    pub secrets: Vec<Remark>,
+    /// Where a tool's arguments are written to a log.
+    pub logged_arguments: Vec<Remark>,
+    /// The README and its like, by path.
+    pub docs: BTreeMap<String, String>,
+}
+
+impl Analysis {
+    /// Why some of the code that matters was not read or followed. Empty if all of it was.
+    pub fn unread(&self) -> Vec<String> {
+        let mut reasons: Vec<String> =
+            self.tool_gaps.iter().filter(|gap| !self.naming_gaps.contains(gap)).cloned().collect();
+        for gap in &self.flow_gaps {
+            // A file that was lost is a gap of both kinds.
+            if !reasons.iter().any(|known| known.contains(&gap.note)) {
+                reasons.push(gap.located());
+            }
+        }
+        reasons
+    }
+
+    /// A folder of installed dependencies among the files.
+    pub fn installed_folder(&self) -> Option<&str> {
+        let is_installed = |path: &&str| path.ends_with("node_modules/") || path.ends_with("site-packages/");
+        self.files.iter().map(|file| file.path.as_str()).find(is_installed)
+    }
+
+    /// Each tool once, by its first definition.
+    pub fn distinct_tools(&self) -> impl Iterator<Item = &Declared> {
+        let mut seen = std::collections::HashSet::new();
+        self.tools.iter().filter(move |tool| seen.insert(&tool.name))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Manifest {
+    /// Empty where the target has none.
+    pub file: String,
+    pub ecosystem: Option<Ecosystem>,
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub repository: Option<String>,
+    /// The commands that it installs.
+    pub commands: Vec<String>,
+    /// As written: `name@range` for npm, a requirement for Python.
+    pub dependencies: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SourceFile {
+    pub path: String,
+    pub status: Coverage,
+    pub reason: String,
+    /// Zero for a file that is not text.
+    pub lines: u32,
+    /// Absent where the contents were not unpacked.
+    pub sha256: Option<String>,
+    /// It is in a language that is analysed.
+    pub is_code: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    Read,
+    Partial,
+    Skipped,
+}
+
+/// Something in the code that only a person can settle.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doubt {
+    /// The id of its kind, and what holds for all of that kind.
+    pub kind: String,
+    pub title: String,
+    /// The file or module that it is about, if any.
+    pub about: String,
+    pub note: String,
+    /// What to read.
+    pub settle: String,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+/// A variable, flag or option that turns telemetry on or off.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Switch {
+    pub name: String,
+    pub default: TelemetryDefault,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+/// Whether telemetry is sent when nothing is set. Of several signs, the greatest counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TelemetryDefault {
+    #[default]
+    Unknown,
+    Off,
+    On,
+}
+
+/// A tool, prompt or resource.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub name: String,
+    #[serde(flatten)]
+    pub place: Place,
+    /// In the form of a listing's entry, as far as the source shows it. `…` stands for text that is made at run time.
+    pub definition: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Transport {
+    pub kind: TransportKind,
+    #[serde(flatten)]
+    pub place: Place,
+    /// It is an HTTP transport that is used unless a setting says otherwise.
+    pub is_default: bool,
+    /// The address that it binds unless told otherwise, where the source shows one.
+    pub bind: Option<String>,
+    pub origin_check: Option<Remark>,
+    pub authentication: Option<Remark>,
+    /// The authentication is off unless it is configured.
+    pub is_authentication_optional: bool,
+    pub open_cors: Option<Remark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TransportKind {
+    Stdio,
+    Http,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LockFile {
+    pub file: String,
+    pub ecosystem: Ecosystem,
+    /// Names and versions, without those for development alone where the file marks them.
+    pub packages: Vec<(String, String)>,
+    /// Installing the published package honours it.
+    pub binds_installs: bool,
+    /// Why the list may lack something.
+    pub gap: Option<String>,
+}
