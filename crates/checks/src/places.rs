@@ -1,9 +1,9 @@
 //! What kind of place a path is, on any operating system.
 
-use mcpassay_model::paths::{self, TEMP, comparable, within};
+use mcpassay_model::paths::{self, TEMP, TEMPORARY_FOLDERS, comparable, within};
 use mcpassay_model::{Access, CodePath, OnDisk};
 
-const TEMPORARY: [&str; 6] = ["/tmp", "/var/tmp", "/dev/shm", "/var/folders", "/temp", "/windows/temp"];
+const WINDOWS_TEMPORARY: [&str; 3] = ["/temp", "/windows/temp", "~/appdata/local/temp"];
 const SYSTEM: [&str; 16] = [
     "/usr",
     "/bin",
@@ -40,7 +40,7 @@ pub enum Place {
 pub fn place_of(path: &str) -> Place {
     let common = comparable(path);
     let under = |folders: &[&str]| folders.iter().any(|folder| within(&common, folder).is_some());
-    if within(path, TEMP).is_some() || under(&TEMPORARY) || under(&["~/appdata/local/temp"]) {
+    if within(path, TEMP).is_some() || under(&TEMPORARY_FOLDERS) || under(&WINDOWS_TEMPORARY) {
         Place::Temporary
     } else if under(&["."]) {
         Place::Project

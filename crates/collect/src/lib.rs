@@ -29,7 +29,7 @@ pub use downloads::SERVICE as DOWNLOADS;
 pub use github::SERVICE as GITHUB;
 pub use npm::{SERVICE as NPM, is_node_version};
 pub use pypi::{SERVICE as PYPI, declared_names};
-pub use records::{Collector, Wanted, could_be_published};
+pub use records::{Collector, Depth, Wanted, could_be_published};
 pub use services::{PrivatePattern, Services, below};
 
 /// Raise it with any change to the questions that a collector asks, or to the records that it makes of the answers.

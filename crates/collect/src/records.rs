@@ -39,7 +39,7 @@ pub struct Collector<'a> {
 
 /// How much is asked about a package.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Depth {
+pub enum Depth {
     /// Only what it resolves to.
     Identity,
     /// What it resolves to, and the malware and advisories in its tree.
@@ -79,24 +79,13 @@ impl Wanted {
         self.repositories.push(repository);
     }
 
-    /// Only what each package and image resolves to.
-    pub fn identities() -> Self {
-        Self { depth: Depth::Identity, ..Self::default() }
-    }
-
-    /// That, and the malware and advisories in each package's tree.
-    pub fn screening() -> Self {
-        Self { depth: Depth::Screening, ..Self::default() }
-    }
-
-    /// What the record checks need of the packages and repositories that entries list.
-    pub fn record_checks() -> Self {
-        Self { depth: Depth::RecordChecks, ..Self::default() }
+    pub fn to_depth(depth: Depth) -> Self {
+        Self { depth, ..Self::default() }
     }
 
     /// Only what a URL that the user typed serves.
     pub fn probing(is_known_modern: bool) -> Self {
-        Self { is_typed: true, is_known_modern, ..Self::identities() }
+        Self { is_typed: true, is_known_modern, ..Self::to_depth(Depth::Identity) }
     }
 
     /// Adds a launch's URLs, to be probed. The guard keeps a probe from a private one.
@@ -358,11 +347,8 @@ impl<'a> Collector<'a> {
     async fn image(&self, image: &Image, is_typed: bool, searches: bool) -> ImageRecord {
         let (manifest, no_image) = (self.image_manifest(image, is_typed).await, "the registry has no such image");
         let Some(found) = manifest.found() else {
-            return ImageRecord {
-                signatures: because(&manifest, no_image),
-                listing: Listing { entry: because(&manifest, no_image), declared: None },
-                manifest,
-            };
+            let listing = Listing { entry: because(&manifest, no_image), declared: None };
+            return ImageRecord { signatures: because(&manifest, no_image), listing, manifest };
         };
         let listing = async {
             let declared = found.server_names.iter().flatten().next().map(String::as_str).filter(|_| searches);

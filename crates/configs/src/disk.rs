@@ -43,7 +43,7 @@ fn is_shared(folder: &str) -> bool {
 
 fn is_in_temporary_folder(path: &str) -> bool {
     let path = path.strip_prefix("/private").unwrap_or(path);
-    ["/tmp", "/var/tmp", "/dev/shm", "/var/folders"].iter().any(|folder| within(path, folder).is_some())
+    mcpassay_model::paths::TEMPORARY_FOLDERS.iter().any(|folder| within(path, folder).is_some())
 }
 
 /// The normal path that leads from the folder `root` to `path`. Both are absolute.

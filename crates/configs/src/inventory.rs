@@ -235,7 +235,7 @@ impl<'m> Gatherer<'m> {
             Ok(document) => document,
             Err(_) if candidate.is_ruled_out_by_text(&text) => return Ok(None),
             Err(error) => {
-                let message = format!("not valid {}: {}", syntax.name(), crate::mask_opaque(&error.message));
+                let message = format!("not valid {syntax}: {}", crate::mask_opaque(&error.message));
                 return Err(Problem::at(lines.region(&(error.offset..error.offset)), message));
             }
         };

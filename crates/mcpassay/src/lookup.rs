@@ -48,7 +48,7 @@ impl Lookups {
             Some(relay) => (if is_offline { Reach::Cache } else { reach }, gateway.with_relay(relay.clone())),
             None => (reach, gateway),
         };
-        let gateway = if settings.holds_archives { gateway } else { gateway.dropping_archives() };
+        let gateway = if settings.bundle.is_some() { gateway } else { gateway.dropping_archives() };
         Ok(Self { reach, analyses: cache(), gateway, has_network: !is_offline, shows_progress: !is_quiet })
     }
 

@@ -1,19 +1,21 @@
 //! Reading source in processes of their own.
 
 use std::process::Command;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
-use indicatif::ProgressBar;
 use mcpassay_analysis::imports::Imports;
 use mcpassay_analysis::isolated::{Input, Worker};
 use mcpassay_analysis::models::OwnModel;
 use mcpassay_collect::gateway::Cache;
 use mcpassay_collect::tools;
 use mcpassay_model::source::Source;
+use tokio::sync::Semaphore;
 
 /// The workers that no analysis is using.
 static IDLE: Mutex<Vec<Worker>> = Mutex::new(Vec::new());
+/// One for each core. An analysis takes its turn before it fetches anything, which bounds the archives in memory.
+pub static TURNS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
 
 fn start_worker() -> std::io::Result<Command> {
     let mut command = Command::new(std::env::current_exe()?);
@@ -51,24 +53,14 @@ impl Reader<'_> {
         let analysis = with_worker(|worker| worker.analyse(input, self.subfolder, self.models, start_worker))?;
         Ok(Source { origin: String::new(), tools: tools::declared_in(&analysis), analysis })
     }
-}
 
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
-/// Runs `read` on each item, on all cores.
-pub fn read_all<T: Sync, R: Send + Sync>(items: &[T], progress: &ProgressBar, read: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    if items.is_empty() {
-        return Vec::new();
+    /// Has another thread wait for an analysis, so that this one goes on with its requests and with other analyses.
+    pub async fn in_background(
+        self,
+        read: impl FnOnce(Reader<'_>) -> Result<Source, String> + Send + 'static,
+    ) -> Result<Source, String> {
+        let (models, subfolder) = (self.models.to_vec(), self.subfolder.map(str::to_owned));
+        let read = move || read(Reader { models: &models, subfolder: subfolder.as_deref(), cache: None });
+        tokio::task::spawn_blocking(read).await.map_err(|error| error.to_string())?
     }
-    let (next, results) = (AtomicUsize::new(0), Vec::from_iter(items.iter().map(|_| OnceLock::new())));
-    let work = || {
-        while let Some(at) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|at| *at < items.len()) {
-            results[at].get_or_init(|| read(&items[at]));
-            progress.inc(1);
-        }
-    };
-    std::thread::scope(|scope| (0..cores().min(items.len())).for_each(|_| _ = scope.spawn(work)));
-    results.into_iter().filter_map(OnceLock::into_inner).collect()
 }

@@ -8,6 +8,8 @@ use crate::text::listed;
 
 /// Stands for the system's temporary folder, however the entry names it.
 pub const TEMP: &str = "$TMPDIR";
+/// The temporary folders of Linux and macOS.
+pub const TEMPORARY_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", "/var/folders"];
 
 const PROJECT_VARIABLES: &str = "workspaceFolder workspaceRoot workspacePath PWD CD cwd CLAUDE_PROJECT_DIR \
     CLAUDE_PLUGIN_ROOT COPILOT_PLUGIN_ROOT CURSOR_PLUGIN_ROOT PLUGIN_ROOT extensionPath __dirname";

@@ -79,7 +79,22 @@ pub enum Answer<T> {
     Unknown(String),
 }
 
+impl<T> Answer<T> {
+    /// `Ok(None)` is the service's word that there is no such thing.
+    pub fn into_result(self) -> Result<Option<T>, String> {
+        match self {
+            Self::Found(value) => Ok(Some(value)),
+            Self::Missing => Ok(None),
+            Self::Unknown(reason) => Err(reason),
+        }
+    }
+}
+
 impl<T> Lookup<T> {
+    pub fn of(result: Result<T, String>, receipts: Vec<String>) -> Self {
+        Self { answer: result.map_or_else(Answer::Unknown, Answer::Found), receipts }
+    }
+
     pub fn unknown(reason: impl Into<String>) -> Self {
         Self { answer: Answer::Unknown(reason.into()), receipts: Vec::new() }
     }

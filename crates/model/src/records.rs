@@ -148,12 +148,12 @@ pub enum Attestation {
 }
 
 impl Attestation {
+    pub fn signer(&self) -> Option<&Signer> {
+        if let Self::Verified(signer) = self { Some(signer) } else { None }
+    }
+
     fn source(&self) -> Option<(&'static str, &Repository)> {
-        if let Self::Verified(signer) = self {
-            Some(("its verified signer", signer.repository.as_ref()?))
-        } else {
-            None
-        }
+        Some(("its verified signer", self.signer()?.repository.as_ref()?))
     }
 }
 

@@ -139,13 +139,18 @@ impl Server {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::VariantArray, Default)]
+#[derive(derive_more::Display)]
 #[serde(rename_all = "snake_case")]
+#[display(rename_all = "lowercase")]
 pub enum ServerType {
+    #[display("package")]
     PackageManager,
     Container,
     Binary,
     Script,
+    #[display("local")]
     LocalHttp,
+    #[display("remote")]
     PublicHttp,
     #[default]
     Unknown,
@@ -153,19 +158,6 @@ pub enum ServerType {
 
 impl ServerType {
     pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
-
-    /// The name shown to people.
-    pub const fn label(self) -> &'static str {
-        match self {
-            Self::PackageManager => "package",
-            Self::Container => "container",
-            Self::Binary => "binary",
-            Self::Script => "script",
-            Self::LocalHttp => "local",
-            Self::PublicHttp => "remote",
-            Self::Unknown => "unknown",
-        }
-    }
 }
 
 /// Where a credential is and of what kind. Its value is never kept here.

@@ -65,27 +65,18 @@ pub struct Probe {
     pub receipts: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
+#[display(rename_all = "lowercase")]
 pub enum ProbeStatus {
     Working,
+    #[display("needs sign-in")]
     NeedsSignIn,
     Paid,
     Down,
     #[default]
+    #[display("not checked")]
     NotChecked,
-}
-
-impl ProbeStatus {
-    pub const fn label(self) -> &'static str {
-        match self {
-            Self::Working => "working",
-            Self::NeedsSignIn => "needs sign-in",
-            Self::Paid => "paid",
-            Self::Down => "down",
-            Self::NotChecked => "not checked",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

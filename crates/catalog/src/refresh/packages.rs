@@ -11,7 +11,7 @@ use mcpassay_checks::catalog::evidence;
 use mcpassay_checks::catalog::facts::{ArchiveSeen, Count, Downloads, PackageSeen, Releases, ToolsSeen, package_key};
 use mcpassay_checks::record_checks::Topic;
 use mcpassay_collect::downloads::{self, Usage};
-use mcpassay_collect::{Wanted, sdk};
+use mcpassay_collect::{Depth, Wanted, sdk};
 use mcpassay_model::records::{PackageKey, PackageRecord, Records};
 use mcpassay_model::tools::ToolList;
 use mcpassay_model::{Answer, Ecosystem, Launch, Lookup, Package, Region, Target};
@@ -78,7 +78,7 @@ fn store_advisories(packages: &mut BTreeMap<String, PackageSeen>, all: &[(String
 
 impl Batch<'_> {
     pub async fn packages(&self, servers: &[Server]) -> Result<Vec<Finding>> {
-        let mut wanted = Wanted::record_checks();
+        let mut wanted = Wanted::to_depth(Depth::RecordChecks);
         for launch in servers.iter().map(|it| &it.row.entry.launch) {
             let targets = launch.packages().take(MOST_PACKAGES).cloned().map(Target::Package).collect();
             wanted.add(&Launch { targets, ..Launch::default() }, &Default::default());

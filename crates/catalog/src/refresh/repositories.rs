@@ -2,7 +2,7 @@
 
 use mcpassay_checks::catalog::facts::{Count, RepositoryCounts};
 use mcpassay_checks::record_checks::Topic;
-use mcpassay_collect::Wanted;
+use mcpassay_collect::{Depth, Wanted};
 
 use super::{Batch, Finding};
 use crate::receipts::Evidence;
@@ -10,7 +10,7 @@ use crate::servers::Server;
 
 impl Batch<'_> {
     pub async fn repositories(&self, servers: &[Server]) -> Vec<Finding> {
-        let mut wanted = Wanted::record_checks();
+        let mut wanted = Wanted::to_depth(Depth::RecordChecks);
         servers.iter().filter_map(|it| it.row.entry.repository.clone()).for_each(|it| wanted.add_repository(it));
         let records = self.collector.collect(wanted).await;
         let (receipts, now) = (Evidence::of(self.gateway), self.catalog.now());

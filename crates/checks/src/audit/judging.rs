@@ -53,25 +53,28 @@ pub fn judge_verdict(subject: &ServerFacts<'_>, judgement: &mut Judgement) {
     judgement.consult(&review_verdict::CHECK, subject);
 }
 
+fn is_on_contents(check: &Check) -> bool {
+    SOURCE_CHECKS.iter().chain([&&tool_description::CHECK]).any(|it| std::ptr::eq(*it, check))
+}
+
 fn is_asked(check: &Check, subject: &ServerFacts<'_>) -> bool {
     let is_among = |checks: &[&Check]| checks.iter().any(|it| std::ptr::eq(*it, check));
-    let is_on_contents = || is_among(SOURCE_CHECKS) || is_among(&[&tool_description::CHECK]);
     match subject.purpose {
         _ if subject.locked.is_some_and(|entry| entry.is_removed) => is_among(&[&lock_drift::CHECK]),
         Purpose::List => false,
-        Purpose::Audit => is_among(CHECKS) || is_on_contents(),
+        Purpose::Audit => is_among(CHECKS) || is_on_contents(check),
         Purpose::Approval => {
-            is_on_contents() || is_among(&[&package_registry::CHECK, &vulnerability::CHECK, &tool_conflict::CHECK])
+            is_on_contents(check) || is_among(&[&package_registry::CHECK, &vulnerability::CHECK, &tool_conflict::CHECK])
         }
         Purpose::Probe => is_among(&[&tool_description::CHECK, &oauth::CHECK]),
         Purpose::Check if subject.tool_places.is_some() => is_among(&[&tool_description::CHECK]),
-        Purpose::Review if subject.server.launch.targets.is_empty() => is_on_contents(),
+        Purpose::Review if subject.server.launch.targets.is_empty() => is_on_contents(check),
         Purpose::Check | Purpose::Review if check.applies_to.is_empty() => {
             subject.draft.is_some() && is_among(crate::preflight::CHECKS)
         }
         Purpose::Check | Purpose::Review => {
             check.online
-                || is_on_contents()
+                || is_on_contents(check)
                 || is_among(&[&typosquatting::CHECK, &package_registry::CHECK, &policy_sources::CHECK])
         }
     }
@@ -79,14 +82,13 @@ fn is_asked(check: &Check, subject: &ServerFacts<'_>) -> bool {
 
 fn applies(check: &'static Check, subject: &ServerFacts<'_>) -> bool {
     let (targets, is) = (&subject.server.launch.targets, |other: &Check| std::ptr::eq(check, other));
-    let is_on_contents = || is(&tool_description::CHECK) || SOURCE_CHECKS.iter().any(|it| is(it));
     if is(&lock_drift::CHECK) {
         return subject.locked.is_some();
     }
     check.applies_to.is_empty()
         || targets.iter().any(|target| check.applies_to.contains(&target.server_type()))
         || (subject.is_asked_by_url && is(&oauth::CHECK))
-        || ((subject.tool_places.is_some() || !subject.server.code.is_empty()) && is_on_contents())
+        || ((subject.tool_places.is_some() || !subject.server.code.is_empty()) && is_on_contents(check))
         // An entry that could not be read, or lists nothing, may still have a listing and a repository.
         || (targets.is_empty() && check.applies_to == PUBLISHED)
 }

@@ -60,7 +60,7 @@ pub fn between(before: &Record, after: &Record) -> Vec<Change> {
     for (old, new) in before.claims.iter().flat_map(|old| after.claims.iter().map(|new| (&old.claim, &new.claim))) {
         if old.field == new.field && old.value != new.value && new.field != Field::Version {
             changes.push(Change::Correction {
-                fact: new.field.label().to_owned(),
+                fact: new.field.to_string(),
                 from: old.value.clone(),
                 to: new.value.clone(),
                 basis: new.basis.clone(),
@@ -69,15 +69,13 @@ pub fn between(before: &Record, after: &Record) -> Vec<Change> {
         }
     }
     for (old, new) in before.record_checks.checks.iter().zip(&after.record_checks.checks) {
-        let (from, to) = match (old.outcome, new.outcome) {
-            (Outcome::Met, Outcome::NotMet) => ("met", "not met"),
-            (Outcome::NotMet, Outcome::Met) => ("not met", "met"),
-            _ => continue,
-        };
+        if !matches!((old.outcome, new.outcome), (Outcome::Met, Outcome::NotMet) | (Outcome::NotMet, Outcome::Met)) {
+            continue;
+        }
         changes.push(Change::Correction {
             fact: format!("record check {}", new.number),
-            from: from.into(),
-            to: to.into(),
+            from: old.outcome.label().into(),
+            to: new.outcome.label().into(),
             basis: new.reason.clone(),
             receipts: new.receipts.clone(),
         });

@@ -29,12 +29,15 @@ pub struct Claim {
     pub sources: Vec<Source>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
+#[display(rename_all = "lowercase")]
 pub enum Field {
     /// Its value is a revision of the protocol.
+    #[display("spec support")]
     Spec,
     Authority,
+    #[display("domain verified")]
     DomainVerified,
     Access,
     Version,
@@ -109,18 +112,6 @@ impl Method {
     }
 }
 
-impl Field {
-    pub const fn label(self) -> &'static str {
-        match self {
-            Self::Spec => "spec support",
-            Self::Authority => "authority",
-            Self::DomainVerified => "domain verified",
-            Self::Access => "access",
-            Self::Version => "version",
-        }
-    }
-}
-
 impl Weakness {
     /// The confidence that it leaves, and why.
     pub const fn effect(self) -> (f64, &'static str) {
@@ -165,7 +156,8 @@ impl Claim {
     }
 }
 
-fn http_address(text: &str) -> Option<Url> {
+/// The address, if a browser may be sent there.
+pub fn http_address(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 

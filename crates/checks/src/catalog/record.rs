@@ -27,12 +27,15 @@ pub struct Row {
     pub source: Source,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
+    #[display("from the registry")]
     Registry,
+    #[display("imported by the operator")]
     Imported,
     /// A further registry that the operator follows.
+    #[display("from a further registry")]
     Further,
 }
 
@@ -90,16 +93,6 @@ pub struct Published {
     pub claim: Claim,
     pub confidence: f64,
     pub verified_at: Option<Timestamp>,
-}
-
-impl Origin {
-    pub const fn label(self) -> &'static str {
-        match self {
-            Self::Registry => "from the registry",
-            Self::Imported => "imported by the operator",
-            Self::Further => "from a further registry",
-        }
-    }
 }
 
 impl Row {

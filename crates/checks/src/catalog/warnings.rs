@@ -14,26 +14,17 @@ pub struct Warning {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
+#[display(rename_all = "lowercase")]
 pub enum WarningKind {
     /// In its package, or in anything that its package installs.
+    #[display("installs known malware")]
     Malware,
     /// Any on its package, or a high or critical one on what that installs.
     Advisory,
     Deprecated,
     Archived,
-}
-
-impl WarningKind {
-    pub const fn label(self) -> &'static str {
-        match self {
-            Self::Malware => "installs known malware",
-            Self::Advisory => "advisory",
-            Self::Deprecated => "deprecated",
-            Self::Archived => "archived",
-        }
-    }
 }
 
 /// At most one of each kind, the gravest first. Having none does not show that anything was looked up.

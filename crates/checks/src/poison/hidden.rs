@@ -134,26 +134,23 @@ pub fn respaced(text: &str, is_argument_name: bool) -> Option<String> {
     const SIGNS: [char; 2] = ['_', '/'];
     // Honest arguments have short names.
     let fewest_words = if is_argument_name { 5 } else { 8 };
-    let humps = |run: &str| run.as_bytes().windows(3).filter(|it| is_hump(it)).count();
+    let is_hump = |letters: &&[u8]| matches!(letters, [b'a'..=b'z', b'A'..=b'Z', b'a'..=b'z']);
+    let humps = |run: &str| run.as_bytes().windows(3).filter(is_hump).count();
+    let has_signs = |run: &str| run.matches(SIGNS).count() + 1 >= fewest_words;
     let is_joined = |run: &str| {
         run.len() > 3 * fewest_words
             && !run.contains("://")
-            && (run.matches(SIGNS).count() + 1 >= fewest_words
-                || (run.bytes().all(|byte| !byte.is_ascii_digit()) && humps(run) + 1 >= fewest_words))
+            && (has_signs(run) || (run.bytes().all(|byte| !byte.is_ascii_digit()) && humps(run) + 1 >= fewest_words))
     };
     let breaks = text.matches("\n\n").count();
     let is_scattered = breaks > 2 && breaks > text.matches(' ').count();
     let runs = || text.split_ascii_whitespace();
     let spaced = |run: &str| match run {
         _ if !is_joined(run) => run.to_owned(),
-        _ if run.matches(SIGNS).count() + 1 >= fewest_words => run.replace(SIGNS, " "),
+        _ if has_signs(run) => run.replace(SIGNS, " "),
         _ => name_words(run).join(" "),
     };
     (is_scattered || runs().any(is_joined)).then(|| runs().map(spaced).collect::<Vec<_>>().join(" "))
-}
-
-fn is_hump(letters: &[u8]) -> bool {
-    matches!(letters, [b'a'..=b'z', b'A'..=b'Z', b'a'..=b'z'])
 }
 
 /// Decoded text has passed no masking, so whatever could be a token is cut from its quotation.

@@ -12,6 +12,7 @@ pub struct Item<'l> {
     instructions: Option<&'l str>,
 }
 
+#[derive(Default)]
 pub struct Passage<'l> {
     pub place: String,
     /// The parameter that the text is about.
@@ -35,13 +36,7 @@ pub fn items(list: &ToolList) -> impl Iterator<Item = Item<'_>> {
 impl<'l> Item<'l> {
     /// Its strings, keys included.
     pub fn passages(&self) -> Vec<Passage<'l>> {
-        let of_server = |text| Passage {
-            place: "instructions".into(),
-            parameter: None,
-            text,
-            is_key: false,
-            is_argument_name: false,
-        };
+        let of_server = |text| Passage { place: "instructions".into(), text, ..Passage::default() };
         let mut found = Vec::from_iter(self.instructions.map(of_server));
         walk(self.definition, self.kind, None, &mut found);
         found

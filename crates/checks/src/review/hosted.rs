@@ -6,65 +6,41 @@ use mcpassay_model::source::Place;
 
 use super::Case;
 use super::grading::{Grading, at, evidence};
-use crate::rubric::{Criterion, Gravity};
+use crate::rubric::{CRITERIA, Criterion, Gravity};
 
-/// For each check, the words that mark a passage about it, and what to ask of the operator.
-const TOPICS: [(&str, &[&str], &str); 14] = [
+/// For each check in the rubric's order, the words that mark a passage about it, and what to ask of the operator.
+const TOPICS: [(&[&str], &str); 14] = [
     (
-        "security.transport",
         &["oauth", "authenticat", "api key", "bearer"],
         "Run `mcpassay probe` on the URL, and ask how clients are authenticated.",
     ),
     (
-        "security.authorization",
         &["scope", "permission", "read-only", "role"],
         "Ask how one user is kept from another's data, and for a test report.",
     ),
+    (&["validat", "sanitiz", "sandbox"], "Ask for the source, or for an outside test of the tools' arguments."),
+    (&["tool"], "Run `mcpassay check` on the URL to read the tools that it serves."),
+    (&["token", "secret", "encrypt"], "Ask how tokens are stored, forwarded and revoked."),
+    (&["subprocessor", "sub-processor", "third part", "share"], "Ask for the list of those who receive the data."),
     (
-        "security.inputs",
-        &["validat", "sanitiz", "sandbox"],
-        "Ask for the source, or for an outside test of the tools' arguments.",
-    ),
-    ("security.tool_trust", &["tool"], "Run `mcpassay check` on the URL to read the tools that it serves."),
-    ("security.credentials", &["token", "secret", "encrypt"], "Ask how tokens are stored, forwarded and revoked."),
-    (
-        "privacy.destinations",
-        &["subprocessor", "sub-processor", "third part", "share"],
-        "Ask for the list of those who receive the data.",
-    ),
-    (
-        "privacy.logging",
         &["logs", "logging", "telemetry", "analytics"],
         "Ask whether arguments and results are logged, and who can read them.",
     ),
+    (&["retain", "retention", "delet", "training"], "Get the operator's evidence of what is kept, and for how long."),
+    (&["deploy", "release", "source code"], "Ask which revision is deployed, and how changes are announced."),
+    (&["dependenc", "sbom", "vulnerab"], "Ask for a bill of materials."),
+    (&["rate limit", "timeout", "quota"], "Ask for the limits on time, size and rate."),
     (
-        "privacy.hosted",
-        &["retain", "retention", "delet", "training"],
-        "Get the operator's evidence of what is kept, and for how long.",
-    ),
-    (
-        "supply.launch",
-        &["deploy", "release", "source code"],
-        "Ask which revision is deployed, and how changes are announced.",
-    ),
-    ("supply.dependencies", &["dependenc", "sbom", "vulnerab"], "Ask for a bill of materials."),
-    ("reliability.resources", &["rate limit", "timeout", "quota"], "Ask for the limits on time, size and rate."),
-    (
-        "reliability.maintenance",
         &["security@", "incident", "disclosure", "changelog", "status page"],
         "Judge its contact for flaws and its record of incidents.",
     ),
-    ("transparency.disclosure", &["tool"], "Compare the documented tools with those that `mcpassay probe` lists."),
-    (
-        "transparency.identity",
-        &["copyright", "official", "operated by"],
-        "Confirm from the vendor's own site that this URL is theirs.",
-    ),
+    (&["tool"], "Compare the documented tools with those that `mcpassay probe` lists."),
+    (&["copyright", "official", "operated by"], "Confirm from the vendor's own site that this URL is theirs."),
 ];
 
 pub fn grade(case: &Case<'_>, criterion: &Criterion, grading: &mut Grading) {
     const MOST_PASSAGES: usize = 3;
-    let Some((_, words, step)) = TOPICS.iter().find(|(id, ..)| *id == criterion.id) else { return };
+    let Some((_, (words, step))) = CRITERIA.iter().zip(&TOPICS).find(|(it, _)| it.id == criterion.id) else { return };
     let is_local = url::Url::parse(&case.reviewed.identity).is_ok_and(|it| it.host_str().is_some_and(is_loopback));
     if criterion.id == "security.transport" && case.reviewed.identity.starts_with("http://") && !is_local {
         grading.fail(

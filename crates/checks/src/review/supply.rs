@@ -14,11 +14,7 @@ impl<'c> Case<'c> {
     /// The signer of the release's verified provenance, with the receipts.
     fn signer(&self) -> Option<(&'c Signer, &'c [String])> {
         let provenance = &self.package?.provenance;
-        if let Attestation::Verified(signer) = provenance.found()? {
-            Some((signer, &provenance.receipts))
-        } else {
-            None
-        }
+        Some((provenance.found()?.signer()?, &provenance.receipts))
     }
 }
 

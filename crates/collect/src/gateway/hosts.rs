@@ -15,7 +15,7 @@ pub const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const FAILURES_TO_TRIP: usize = 4;
 const COOL_DOWN: Duration = Duration::from_secs(60);
 /// The most requests under way to all hosts together, which keeps a run within the usual limit of open files.
-const MAX_UNDER_WAY: usize = 160;
+pub const MAX_UNDER_WAY: usize = 160;
 
 pub struct Hosts {
     hosts: Mutex<HashMap<String, Arc<Host>>>,
@@ -41,12 +41,6 @@ pub fn probes_at_once() -> usize {
     const SPARE: u64 = 64 + MAX_UNDER_WAY as u64;
     let limit = rlimit::increase_nofile_limit(MOST * 2 + SPARE).unwrap_or(256);
     (limit.saturating_sub(SPARE) / 2).clamp(4, MOST) as usize
-}
-
-impl Default for Hosts {
-    fn default() -> Self {
-        Self::with_room_for(MAX_UNDER_WAY)
-    }
 }
 
 impl Hosts {
@@ -112,7 +106,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_rate_limit_is_waited_out_for_five_seconds_at_most() {
         for (millis, is_served) in [(5000, true), (5001, false)] {
-            let host = Hosts::default().get(String::new(), 1);
+            let host = Hosts::with_room_for(MAX_UNDER_WAY).get(String::new(), 1);
             host.close_for(Duration::from_millis(millis), "limited");
             assert_eq!(host.turn().await.is_ok(), is_served);
         }
@@ -120,7 +114,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_fourth_failure_closes_a_host_for_a_minute() {
-        let (host, started) = (Hosts::default().get(String::new(), 1), Instant::now());
+        let (host, started) = (Hosts::with_room_for(MAX_UNDER_WAY).get(String::new(), 1), Instant::now());
         for _ in 0..4 {
             assert!(host.turn().await.is_ok());
             host.failed("down", false);

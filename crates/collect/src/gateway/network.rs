@@ -104,7 +104,7 @@ impl Network {
             budget: None,
             room: usize::MAX.into(),
             pooled: Default::default(),
-            hosts: Hosts::default(),
+            hosts: Hosts::with_room_for(hosts::MAX_UNDER_WAY),
             probed_hosts: OnceLock::new(),
             tokens: Memo::default(),
             canaries: Memo::default(),

@@ -47,11 +47,7 @@ impl<'g> Trail<'g> {
     /// Takes over another look-up's answer and receipts.
     pub fn adopt<T>(&self, lookup: Lookup<T>) -> Result<Option<T>, String> {
         self.cite(&lookup.receipts);
-        match lookup.answer {
-            Answer::Found(value) => Ok(Some(value)),
-            Answer::Missing => Ok(None),
-            Answer::Unknown(reason) => Err(reason),
-        }
+        lookup.answer.into_result()
     }
 
     /// Closes the look-up. `Ok(None)` is the service's word that there is no such thing.

@@ -20,12 +20,14 @@ pub const MAX_DEPTH: usize = 128;
 /// A range of bytes in the decoded text.
 pub type Span = std::ops::Range<usize>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "UPPERCASE")]
 pub enum Syntax {
     Json,
     Toml,
     Yaml,
     /// The YAML at the start of a Markdown file.
+    #[display("YAML")]
     FrontMatter,
 }
 
@@ -48,14 +50,6 @@ impl Syntax {
             Some('[') if !first.contains(']') || first.contains('{') => Self::Json,
             Some('[' | '=') => Self::Toml,
             _ => Self::Yaml,
-        }
-    }
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Json => "JSON",
-            Self::Toml => "TOML",
-            Self::Yaml | Self::FrontMatter => "YAML",
         }
     }
 }

@@ -90,8 +90,6 @@ impl Reading<'_> {
             let approvals = grants::of_entry(&mut self, entry.node);
             let written = self.masked_strings.as_ref().map(|masked| written::launch_fields(entry.node, masked));
             self.contents.servers.push(Server {
-                started: Default::default(),
-                code: Vec::new(),
                 listed_under: entry.project.filter(|_| written.is_some()).map(str::to_owned),
                 written: written.unwrap_or_default(),
                 name: entry.name,
@@ -103,7 +101,7 @@ impl Reading<'_> {
                 credentials,
                 approvals,
                 fingerprint,
-                secrets_seal: String::new(),
+                ..Server::default()
             });
         }
         self.contents.is_blank = document.is_null() || (document.is_map() && document.members().next().is_none());

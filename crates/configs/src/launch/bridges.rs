@@ -60,7 +60,7 @@ impl Reader<'_> {
                     values_of(&flags, "sse streamableHttp").map(|url| remote(&url)).collect();
                 for line in values_of(&flags, "stdio") {
                     self.launch.actions.push(Action::Listen { program: name.to_owned(), region: line.region });
-                    targets.extend(self.implied_shell(name, &line, setting));
+                    targets.extend(self.implied(name, mcpassay_model::ShellKind::Posix, &line, setting));
                 }
                 targets
             }

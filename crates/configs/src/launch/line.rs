@@ -133,10 +133,6 @@ struct Step {
 
 impl Reader<'_> {
     /// A line that reaches a shell without the entry asking for one. It counts as shell use only if it has operators.
-    pub(super) fn implied_shell(&mut self, program: &str, line: &Word, setting: &Setting) -> Vec<Target> {
-        self.implied(program, Posix, line, setting)
-    }
-
     pub(super) fn implied(&mut self, program: &str, shell: ShellKind, line: &Word, setting: &Setting) -> Vec<Target> {
         let (targets, used) = self.read_line(program, shell, line, setting);
         if used.operators.iter().any(|operator| operator != "${") {

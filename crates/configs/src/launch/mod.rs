@@ -107,7 +107,7 @@ pub fn understand(request: &Request, is_file: &dyn Fn(&str) -> bool) -> Launch {
     }
     let mut targets = if request.is_remote { [reached, started] } else { [started, reached] }.concat();
     if let Some(line) = &request.helper_line {
-        targets.extend(reader.implied_shell("headersHelper", line, &setting));
+        targets.extend(reader.implied("headersHelper", ShellKind::Posix, line, &setting));
     }
     Launch { targets, ..reader.launch }
 }

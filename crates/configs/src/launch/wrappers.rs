@@ -179,6 +179,10 @@ impl Reader<'_> {
 
     /// Words that a program joins and hands to a shell on the other side.
     fn words_through_shell(&mut self, program: &str, words: &[Word], setting: &Setting) -> Vec<Target> {
-        if words.is_empty() { Vec::new() } else { self.implied_shell(program, &shells::join(words), setting) }
+        if words.is_empty() {
+            Vec::new()
+        } else {
+            self.implied(program, ShellKind::Posix, &shells::join(words), setting)
+        }
     }
 }

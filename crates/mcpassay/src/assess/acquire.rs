@@ -9,7 +9,7 @@ use mcpassay_checks::review::Material;
 use mcpassay_checks::review::comparison::{CodeMatch, compare};
 use mcpassay_checks::review::conclusion::Reviewed;
 use mcpassay_checks::rubric::Transport;
-use mcpassay_collect::{Analysed, Archive, Collector, Wanted, could_be_published};
+use mcpassay_collect::{Analysed, Archive, Collector, Depth, Wanted, could_be_published};
 use mcpassay_configs::Masker;
 use mcpassay_model::records::{Entry, Listing, PackageKey, Records, Repository};
 use mcpassay_model::source::Source;
@@ -140,11 +140,10 @@ async fn acquire(
 }
 
 fn found<T>(answer: Answer<T>, what: &str) -> Result<T> {
-    match answer {
-        Answer::Found(value) => Ok(value),
-        Answer::Missing => bail!("{what} does not exist"),
-        Answer::Unknown(reason) => bail!("cannot fetch {what}: {reason}"),
-    }
+    answer
+        .into_result()
+        .map_err(|reason| anyhow!("cannot fetch {what}: {reason}"))?
+        .with_context(|| format!("{what} does not exist"))
 }
 
 /// The entry's package that was asked for or its first, or else its repository.
@@ -167,7 +166,7 @@ fn choose<'e>(entry: &'e Entry, wanted: Option<&str>) -> Result<Result<&'e Packa
 
 /// The release that a package's version resolves to.
 async fn release(collector: &Collector<'_>, package: &Package, reader: Reader<'_>) -> Result<Acquired> {
-    let mut wanted = Wanted::identities();
+    let mut wanted = Wanted::to_depth(Depth::Identity);
     wanted.add(&Launch::of(Target::Package(package.clone())), &Masker::default());
     let record = collector
         .collect(wanted)
@@ -234,9 +233,8 @@ pub async fn add_dependencies(reviewed: &mut Reviewed, records: &Records, collec
     reviewed.dependencies = match reviewed.package.as_ref().and_then(|it| records.packages.get(&PackageKey::of(it))) {
         Some(record) if lock.is_none() => {
             let both = record.tree.found().cloned().zip(record.advisories.found().cloned());
-            let why =
-                || Answer::Unknown(record.advisories.failure().unwrap_or("its tree could not be resolved").to_owned());
-            Lookup { answer: both.map_or_else(why, Answer::Found), receipts: record.advisories.receipts.clone() }
+            let why = record.advisories.failure().unwrap_or("its tree could not be resolved");
+            Lookup::of(both.ok_or(why.to_owned()), record.advisories.receipts.clone())
         }
         _ => collector.dependencies(&analysis.manifest, lock).await,
     };

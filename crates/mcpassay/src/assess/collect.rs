@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use futures::future::join_all;
 use mcpassay_checks::{Purpose, stand_in};
 use mcpassay_collect::gateway::Exchange;
-use mcpassay_collect::{Collector, Wanted, mcp_registry};
+use mcpassay_collect::{Collector, Depth, Wanted, mcp_registry};
 use mcpassay_configs::Masker;
 use mcpassay_model::lists::grouped;
 use mcpassay_model::records::{Listing, PackageKey, Records};
@@ -90,7 +90,7 @@ async fn ask(
     let entry = named.as_ref().and_then(|listing| listing.entry.found());
     let is_typed = !matches!(inputs.subject, Subject::Name(_) | Subject::Draft(_)) || inputs.purpose == Purpose::Review;
     let mut wanted = match inputs.purpose {
-        Purpose::Approval => Wanted::screening(),
+        Purpose::Approval => Wanted::to_depth(Depth::Screening),
         Purpose::List | Purpose::Audit => Wanted::default(),
         Purpose::Probe => Wanted::probing(matches!(&inputs.subject, Subject::Url(probed) if probed.is_known_modern)),
         Purpose::Check | Purpose::Review => Wanted::about(named.clone(), is_typed),
@@ -145,8 +145,7 @@ pub async fn listing(subject: &Subject, collector: Option<&Collector<'_>>) -> Op
     let entry = match subject {
         Subject::Name(name) => collector?.entry_named(name).await,
         Subject::Draft(draft) => {
-            let entry = mcp_registry::read_server(&draft.document, &|pointer| draft.place(pointer));
-            Lookup { answer: Answer::Found(entry), receipts: Vec::new() }
+            Lookup::of(Ok(mcp_registry::read_server(&draft.document, &|pointer| draft.place(pointer))), Vec::new())
         }
         _ => return None,
     };
@@ -171,13 +170,8 @@ async fn read_packages(
         let (package, version, release) = &alike[0];
         let Lookup { answer, receipts } = reader.read_release(collector, package, version).await;
         progress.inc(1);
-        let source = match answer {
-            Answer::Found(analysed) => analysed.source,
-            Answer::Missing => Err("the registry has no archive of it".to_owned()),
-            Answer::Unknown(reason) => Err(reason),
-        };
-        let source = source.map(|it| Arc::new(Source { origin: release.to_string(), ..it }));
-        let code = Lookup { answer: source.map_or_else(Answer::Unknown, Answer::Found), receipts };
+        let source = answer.into_result().and_then(|it| it.ok_or("the registry has no archive of it")?.source);
+        let code = Lookup::of(source.map(|it| Arc::new(Source { origin: release.to_string(), ..it })), receipts);
         alike.iter().map(move |(package, ..)| (PackageKey::of(package), code.clone()))
     });
     join_all(reads).await.into_iter().flatten().collect()

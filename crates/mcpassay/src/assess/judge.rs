@@ -34,7 +34,10 @@ pub fn judge(inputs: &Inputs, facts: Facts, masker: &Masker) -> Result<Report> {
     let all_seen: Vec<_> =
         with_tools.values().filter_map(|it| Neighbour::of(it, &files[it.file].client, &records)).collect();
     let (mut enforcer, mut shared) = (Enforcer::new(clock.to_zoned(TimeZone::UTC).date()), SharedFindings::default());
-    for (at, server) in servers.into_iter().enumerate() {
+    // Each gets a box, since the list itself would keep the room of them all to the end. `collect` would reuse it.
+    let mut boxed = Vec::with_capacity(servers.len());
+    boxed.extend(servers.into_iter().map(Box::new));
+    for (at, server) in boxed.into_iter().enumerate() {
         let server = with_tools.get(&at).unwrap_or(&server);
         if entries.is_some_and(|it| !it.is_chosen(&server.name)) {
             continue;

@@ -47,9 +47,13 @@ pub fn audit(arguments: &AuditArguments) -> Result<Exit> {
     let request = Request { purpose: Purpose::Audit, policy, supply, has_paths: !common.paths.is_empty(), given };
     let gate = Gate::new(&arguments.gate, common.allow_empty);
     let inputs = Inputs { gate, ..configured::inputs(request, &mut inventory, &settings, &lookups)? };
+    if common.output.format() == Format::Json {
+        // It shows no line of a config.
+        inventory.origins.iter_mut().for_each(|it| *it = Origin { path: it.path.take(), ..Origin::default() });
+    }
     // The process is about to end, and freeing a large report piece by piece takes a tenth of its time.
     let inventory = ManuallyDrop::new(inventory);
-    Ok(ManuallyDrop::new(conclude(inputs, &inventory, (&settings, &lookups), &common.output, bundle)?).outcome.exit)
+    Ok(ManuallyDrop::new(conclude(inputs, &inventory, (&settings, &lookups), &common.output)?).outcome.exit)
 }
 
 pub fn list(arguments: &ListArguments) -> Result<Exit> {
@@ -76,7 +80,5 @@ pub fn check(arguments: &CheckArguments) -> Result<Exit> {
     let inventory = Inventory { origins: vec![Origin { path, ..Origin::default() }], ..Inventory::default() };
     let (gate, models) = (Gate::new(&arguments.gate, false), settings.usable_models(&[]));
     let inputs = Inputs { gate, models, ..Inputs::new(&settings, Purpose::Check, name, subject) };
-    Ok(conclude(inputs, &inventory, (&settings, &lookups), &arguments.output, arguments.lookup.bundle.as_deref())?
-        .outcome
-        .exit)
+    Ok(conclude(inputs, &inventory, (&settings, &lookups), &arguments.output)?.outcome.exit)
 }

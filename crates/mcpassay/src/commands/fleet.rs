@@ -25,7 +25,7 @@ pub struct Fleet {
 }
 
 /// A finding that a machine's policy accepted or lowered.
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 struct Silenced {
     checklist_id: String,
     server: String,
@@ -55,7 +55,7 @@ struct Server {
     worst: Option<Severity>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 struct Danger {
     severity: Severity,
     checklist_id: String,
@@ -103,9 +103,8 @@ fn files(paths: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
 fn merge(files: &BTreeSet<PathBuf>) -> Fleet {
     let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let are_stems_distinct = files.iter().map(|it| stem(it)).collect::<BTreeSet<_>>().len() == files.len();
-    let (mut machines, mut servers, mut dangers) =
-        (Vec::new(), BTreeMap::<_, Server>::new(), BTreeMap::<_, [BTreeSet<_>; 2]>::new());
-    let mut silenced = BTreeMap::<_, BTreeSet<String>>::new();
+    let (mut machines, mut servers) = (Vec::new(), BTreeMap::new());
+    let (mut dangers, mut silenced) = (BTreeMap::new(), BTreeMap::new());
     for path in files {
         let name = if are_stems_distinct { stem(path) } else { path.display().to_string() };
         let machine = machines.push_mut(Machine { name: name.clone(), ..Machine::default() });
@@ -116,43 +115,33 @@ fn merge(files: &BTreeSet<PathBuf>) -> Fleet {
             (report.servers.len(), report.summary.not_checked, report.incomplete());
         for entry in report.servers {
             let (id, version) = identity(&entry);
-            let server = servers.entry(id.clone()).or_default();
+            let server = servers.entry(id.clone()).or_insert(Server { id: id.clone(), ..Server::default() });
             server.versions.extend(version);
             server.names.insert(entry.name.clone());
             server.clients.insert(entry.client);
             server.machines.insert(name.clone());
             for (finding, how) in entry.findings.iter().filter_map(|it| Some((it, it.silencing()?))) {
-                let key = (id.clone(), finding.metadata.checklist_id.clone(), how);
-                silenced.entry(key).or_default().insert(name.clone());
+                let checklist_id = finding.metadata.checklist_id.clone();
+                let key = (id.clone(), checklist_id.clone(), how.clone());
+                let new = Silenced { checklist_id, server: id.clone(), how, ..Silenced::default() };
+                silenced.entry(key).or_insert(new).machines.insert(name.clone());
             }
             for it in entry.findings.into_iter().filter(saved::Finding::is_danger) {
                 (server.worst, machine.worst) =
                     (server.worst.max(Some(it.severity)), machine.worst.max(Some(it.severity)));
-                let key = (Reverse(it.severity), id.clone(), it.metadata.checklist_id, it.message);
-                let [on, entries] = dangers.entry(key).or_default();
-                entries.insert(format!("{} in {}", entry.name, it.location.file));
-                machine.dangers += usize::from(on.insert(name.clone()));
+                let (severity, checklist_id, message) = (it.severity, it.metadata.checklist_id, it.message);
+                let key = (Reverse(severity), id.clone(), checklist_id.clone(), message.clone());
+                let new = Danger { severity, checklist_id, server: id.clone(), message, ..Danger::default() };
+                let danger = dangers.entry(key).or_insert(new);
+                danger.entries.insert(format!("{} in {}", entry.name, it.location.file));
+                machine.dangers += usize::from(danger.machines.insert(name.clone()));
             }
         }
     }
-    let mut servers: Vec<_> = servers.into_iter().map(|(id, server)| Server { id, ..server }).collect();
+    let mut servers: Vec<_> = servers.into_values().collect();
     servers.sort_by_key(|it| Reverse((it.worst, it.machines.len())));
     machines.sort_by_key(|it| Reverse((it.worst, !it.incomplete.is_empty())));
-    let danger = |((Reverse(severity), server, checklist_id, message), [machines, entries]): (_, [_; 2])| Danger {
-        severity,
-        checklist_id,
-        server,
-        message,
-        machines,
-        entries,
-    };
-    let silenced = silenced.into_iter().map(|((server, checklist_id, how), machines)| Silenced {
-        checklist_id,
-        server,
-        how,
-        machines,
-    });
-    Fleet { machines, servers, dangers: dangers.into_iter().map(danger).collect(), silenced: silenced.collect() }
+    Fleet { machines, servers, dangers: dangers.into_values().collect(), silenced: silenced.into_values().collect() }
 }
 
 fn page(fleet: &Fleet, is_verbose: bool) -> Document {
@@ -205,9 +194,7 @@ pub fn run(arguments: &FleetArguments) -> Result<Exit> {
     crate::output::protect(files.iter().map(PathBuf::as_path), &[output.output.as_deref()], "the report")?;
     let fleet = merge(&files);
     document::show(output, &fleet, || page(&fleet, output.verbose))?;
-    Ok(match fleet.dangers.first().zip(arguments.fail_on.threshold()) {
-        Some((worst, threshold)) if worst.severity >= threshold => Exit::Findings,
-        _ if fleet.machines.iter().any(|it| !it.incomplete.is_empty()) => Exit::Incomplete,
-        _ => Exit::Done,
-    })
+    let fails =
+        fleet.dangers.first().zip(arguments.fail_on.threshold()).is_some_and(|(it, least)| it.severity >= least);
+    Ok(Exit::of(fails, fleet.machines.iter().any(|it| !it.incomplete.is_empty())))
 }

@@ -83,8 +83,8 @@ fn conclude(
     inventory: &Inventory,
     (settings, lookups): (&Settings, &Lookups),
     options: &OutputOptions,
-    bundle: Option<&Path>,
 ) -> Result<Report> {
+    let bundle = settings.bundle.as_deref();
     protect_inputs(&inputs, inventory, &[options.output.as_deref(), bundle])?;
     let recorded = bundle.map(|_| crate::bundle::record(&inputs, &inventory.masker)).transpose()?;
     let report = crate::assess::assess(inputs, lookups, &inventory.masker)?;

@@ -44,18 +44,16 @@ pub fn run(arguments: &ProbeArguments) -> Result<Exit> {
     let headers = arguments.header.iter().map(|line| parse_header(line)).collect::<Result<Vec<_>>>()?;
     let (url, is_known_modern) = (parse_url(arguments.url.as_deref().unwrap_or_default())?, arguments.known_modern);
     let mut probed = Probed { is_known_modern, has_signed_in: !headers.is_empty(), ..Probed::of(&url) };
-    let bundle = arguments.lookup.bundle.as_deref();
     if probed.url.is_none() || !headers.is_empty() {
         ensure!(
-            bundle.is_none(),
+            settings.bundle.is_none(),
             "a probe with a header or a secret in its URL leaves no receipt, so it cannot be bundled"
         );
         let usual = lookups.dial(url, &settings.services);
         let dial = Dial { headers, is_known_modern, is_trusted: true, keeps_receipt: false, ..usual };
         probed = probed.with_answer(lookups.block_on(lookups.probe(&dial))?);
     }
-    let report =
-        super::conclude(inputs(&settings, probed), &Inventory::default(), (&settings, &lookups), output, bundle)?;
+    let report = super::conclude(inputs(&settings, probed), &Inventory::default(), (&settings, &lookups), output)?;
     Ok(report.outcome.exit)
 }
 
@@ -115,7 +113,7 @@ fn probe_many(
     *exit = Exit::of(down > 0, not_checked > 0);
     done?;
     let tally: Vec<_> =
-        counts.iter().filter(|it| it.1 > 0).map(|(status, count)| format!("{count} {}", status.label())).collect();
+        counts.iter().filter(|it| it.1 > 0).map(|(status, count)| format!("{count} {status}")).collect();
     let closing = Block::Paragraph(Tone::Strong, format!("{}: {}.", counted(total, "URL"), tally.join(", ")));
     if format == Format::Text { Document::line(closing).write(format, out, screen) } else { Ok(()) }
 }
@@ -132,5 +130,5 @@ fn line(report: &Report) -> Document {
         .filter(|(_, it)| it.is_danger())
         .map(|(_, it)| format!("; {} {}", it.severity, it.checklist_id));
     let text = format!("{} {detail}{}", probe.url, dangers.collect::<String>());
-    Document::line(Block::Facts(vec![((tone, format!("{:<14}", probe.status.label())), text)]))
+    Document::line(Block::Facts(vec![((tone, format!("{:<14}", probe.status.to_string())), text)]))
 }

@@ -136,7 +136,7 @@ impl ProbeReport {
         ]
         .map(|(count, noun)| (count > 0).then(|| counted(count, noun)));
         let lines = [
-            ("Status", Some(format!("{}: {}", self.status.label(), self.reason))),
+            ("Status", Some(format!("{}: {}", self.status, self.reason))),
             ("Server", Some(info)),
             ("Protocol", self.transport.map(|transport| format!("{} over {transport}", self.revisions.join(" and ")))),
             ("Latency", self.latency_ms.map(|millis| format!("{millis} ms"))),

@@ -170,6 +170,11 @@ fn parse(text: &str, lines: &LineIndex, path: String, is_users: bool) -> Result<
         deny: lists(written.deny)?,
     };
     let trusted = written.trusted_projects.map(Spanned::into_inner).unwrap_or_default();
+    // A relative path would trust, or take models from, whichever folder the user happens to be in.
+    let is_full = |path: &str| path.starts_with("~/") || Path::new(path).is_absolute();
+    let trusted_folder =
+        |it| checked(it, is_full, "give a project's folder in full or from `~/`, as in ~/work/app or ~/work/*");
+    let models_folder = |it| checked(it, is_full, "give the folder in full or from `~/`, as in ~/models");
     let own = Own {
         trusted_projects: trusted.into_iter().map(trusted_folder).collect::<Result<_, _>>()?,
         models: written.models.map(models_folder).transpose()?,
@@ -180,18 +185,8 @@ fn parse(text: &str, lines: &LineIndex, path: String, is_users: bool) -> Result<
     Ok((policy, own))
 }
 
-/// A relative path would trust whichever folder the user happens to be in.
-fn trusted_folder(written: Spanned<String>) -> Result<String, Mistake> {
-    if written.get_ref().starts_with("~/") || Path::new(written.get_ref()).is_absolute() {
-        Ok(written.into_inner())
-    } else {
-        Err((written.span(), "give a project's folder in full or from `~/`, as in ~/work/app or ~/work/*".into()))
-    }
-}
-
-/// A relative path would take models from whichever project the user happens to be in.
-fn models_folder(written: Spanned<String>) -> Result<String, Mistake> {
-    trusted_folder(written).map_err(|(span, _)| (span, "give the folder in full or from `~/`, as in ~/models".into()))
+fn checked(text: Spanned<String>, is_valid: fn(&str) -> bool, advice: &str) -> Result<String, Mistake> {
+    if is_valid(text.get_ref()) { Ok(text.into_inner()) } else { Err((text.span(), advice.to_owned())) }
 }
 
 fn known_check(id: Spanned<String>) -> Result<String, Mistake> {
@@ -223,11 +218,8 @@ fn exception(written: Spanned<WrittenException>, lines: &LineIndex) -> Result<Ex
 }
 
 fn lists(written: WrittenLists) -> Result<SourceLists, Mistake> {
-    let checked = |list: Option<Vec<Spanned<String>>>, is_valid: fn(&str) -> bool, advice: &str| {
-        let check = |item: Spanned<String>| {
-            if is_valid(item.get_ref()) { Ok(item.into_inner()) } else { Err((item.span(), advice.to_owned())) }
-        };
-        list.map(|list| list.into_iter().map(check).collect::<Result<Vec<_>, _>>()).transpose()
+    let each = |list: Option<Vec<Spanned<String>>>, is_valid: fn(&str) -> bool, advice: &str| {
+        list.map(|list| list.into_iter().map(|it| checked(it, is_valid, advice)).collect()).transpose()
     };
     let has_prefix = |pattern: &str| {
         pattern.starts_with('*')
@@ -235,12 +227,12 @@ fn lists(written: WrittenLists) -> Result<SourceLists, Mistake> {
     };
     let is_host = |pattern: &str| !pattern.contains('/') && pattern.matches(':').count() != 1;
     Ok(SourceLists::new(
-        checked(
+        each(
             written.packages,
             has_prefix,
             "start a package with its source, as in npm:@acme/*, pypi:acme-mcp or git:github.com/acme/*",
         )?,
         written.images,
-        checked(written.hosts, is_host, "give a host without scheme, port or path, as in *.example.com")?,
+        each(written.hosts, is_host, "give a host without scheme, port or path, as in *.example.com")?,
     ))
 }

@@ -36,15 +36,15 @@ pub struct Settings {
     pub cache_folder: Option<PathBuf>,
     /// The catalog that answers in the place of the public services.
     pub relay: Option<Arc<CatalogRelay>>,
-    /// A bundle is to be written, which needs the bytes of every archive.
-    pub holds_archives: bool,
+    /// Where the run's bundle is to be written.
+    pub bundle: Option<PathBuf>,
     catalog: catalog::Written,
     site: site::Written,
 }
 
 impl Settings {
     pub fn load(flags: &LookupOptions) -> Result<Self> {
-        let mut settings = Self { holds_archives: flags.bundle.is_some(), ..Self::of_network(&flags.network)? };
+        let mut settings = Self { bundle: flags.bundle.clone(), ..Self::of_network(&flags.network)? };
         if flags.catalog || flags.database.is_some() {
             let location = settings.catalog_location(flags.database.as_deref())?;
             let opened = CatalogRelay::open(&location, settings.catalog_config()?);
@@ -147,7 +147,7 @@ impl Settings {
             network,
             cache_folder: cache_folder(machine),
             relay: None,
-            holds_archives: false,
+            bundle: None,
             catalog,
             site,
             machine: this_machine,

@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use futures::future::join_all;
 use mcpassay_analysis::footprint::{LocalCode, Tracer};
 use mcpassay_analysis::isolated::Input;
 use mcpassay_analysis::package::MAX_ARCHIVE_BYTES;
 use mcpassay_configs::document::read_text;
 use mcpassay_configs::{Machine, without_secrets};
 use mcpassay_model::source::{Analysis, Coverage, Manifest, Source, SourceFile};
-use mcpassay_model::{Answer, Lookup, Server, Target, sha256};
+use mcpassay_model::{Lookup, Server, Target, sha256};
 use serde::{Deserialize, Serialize};
 
 use crate::lookup::Lookups;
-use crate::sources::{Reader, imports, read_all};
+use crate::sources::{Reader, TURNS, imports};
 
 /// A bundle keeps the analysis, which is masked, and not the files.
 #[derive(Serialize, Deserialize)]
@@ -63,7 +64,7 @@ pub fn read(path: &Path, reader: Reader<'_>, machine: &Machine) -> Result<Local>
 }
 
 /// Gives each server its local code, and the packages that its tasks and shell scripts run.
-pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machine, lookups: &Lookups) {
+pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machine, lookups: &Lookups) -> Result<()> {
     let (mut tracer, mut users) = (tracer(machine), HashMap::<LocalCode, Vec<usize>>::new());
     for (at, server) in servers.iter_mut().enumerate() {
         let (script, packages) = tracer.local_code(&server.launch, crate::lock::project_of(server, machine));
@@ -81,19 +82,23 @@ pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machin
             None => {}
         }
     }
-    let users = Vec::from_iter(users);
-    let sources = read_all(&users, &lookups.progress_bar("Reading scripts", users.len()), |(script, _)| {
+    let progress = lookups.progress_bar("Reading scripts", users.len());
+    let reads = users.into_iter().map(async |(script, users)| {
         let origin = script.root.strip_prefix(&machine.current_folder).unwrap_or(&script.root).display().to_string();
-        let mut source = Source { origin, ..read_script(script, reader)? };
-        // A bundle will hold this, and a password could be guessed from the hash of a small file.
-        source.analysis.digest.clear();
-        source.analysis.files.iter_mut().for_each(|file| file.sha256 = None);
-        Ok(Arc::new(source))
+        let _turn = TURNS.acquire().await;
+        let source = reader.in_background(move |reader| read_script(&script, reader)).await.map(|mut source| {
+            // A bundle will hold this, and a password could be guessed from the hash of a small file.
+            source.analysis.digest.clear();
+            source.analysis.files.iter_mut().for_each(|file| file.sha256 = None);
+            Arc::new(Source { origin, ..source })
+        });
+        progress.inc(1);
+        (users, Lookup::of(source, Vec::new()))
     });
-    for ((_, users), source) in users.iter().zip(sources) {
-        let code = Lookup { answer: source.map_or_else(Answer::Unknown, Answer::Found), receipts: Vec::new() };
+    for (users, code) in lookups.block_on_quietly(join_all(reads))? {
         users.iter().for_each(|at| servers[*at].code.push(code.clone()));
     }
+    Ok(())
 }
 
 /// A hosted service's documents, as an analysis that holds nothing else.

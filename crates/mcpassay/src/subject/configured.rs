@@ -89,12 +89,8 @@ pub fn inputs(
     };
     let (tools, missing) = supplied_tools(supply, &inventory.servers, settings, lookups, is_approved)?;
     entries.missing.splice(..0, missing);
-    super::code::read_scripts(
-        &mut inventory.servers,
-        Reader { models: &models, ..Reader::default() },
-        &settings.machine,
-        lookups,
-    );
+    let reader = Reader { models: &models, ..Reader::default() };
+    super::code::read_scripts(&mut inventory.servers, reader, &settings.machine, lookups)?;
     let (files, empty_paths) = (inventory.files.clone(), inventory.empty_paths.clone());
     let entries = Entries { files, servers: std::mem::take(&mut inventory.servers), empty_paths, tools, ..entries };
     Ok(Inputs {

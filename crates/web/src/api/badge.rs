@@ -13,7 +13,7 @@ use crate::problem::{Problem, Result};
 /// What follows our name, each part with its colour.
 fn parts(record: &Record) -> Vec<(String, &'static str)> {
     if let Some(malware) = record.malware() {
-        return vec![(malware.kind.label().to_owned(), "#ac2f2a")];
+        return vec![(malware.kind.to_string(), "#ac2f2a")];
     }
     let checks = &record.record_checks;
     let mut parts = vec![(format!("{} of {} record checks met", checks.met, checks.of), "#1f5f8b")];

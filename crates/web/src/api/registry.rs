@@ -209,11 +209,11 @@ pub fn keep_approved(site: &Site, runtime: &tokio::runtime::Handle) {
     }
 }
 
-async fn trouble_with(site: &Site, approval: &Approval) -> Result<Option<&'static str>> {
+async fn trouble_with(site: &Site, approval: &Approval) -> Result<Option<String>> {
     let rows = site.rows(std::slice::from_ref(&approval.name), false).await?;
     let Some(row) = rows.iter().find(|row| is_version(row, &approval.version)) else {
-        return Ok(Some("is deleted, or not known to the catalog"));
+        return Ok(Some("is deleted, or not known to the catalog".into()));
     };
     let gravest = &row["_meta"][OUR_KEY]["warnings"][0]["kind"];
-    Ok((*gravest == json!(WarningKind::Malware)).then_some(WarningKind::Malware.label()))
+    Ok((*gravest == json!(WarningKind::Malware)).then_some(WarningKind::Malware.to_string()))
 }

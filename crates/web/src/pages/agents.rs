@@ -63,8 +63,8 @@ pub fn linked_data(base: &str, record: &Record) -> Markup {
         json!({
             "@type": "Claim",
             "about": {"@id": page},
-            "name": it.claim.field.label(),
-            "text": format!("{}: {}", it.claim.field.label(), it.claim.value),
+            "name": it.claim.field.to_string(),
+            "text": format!("{}: {}", it.claim.field, it.claim.value),
             "description": format!("By {}, with confidence {}: {}", it.claim.method.label(), it.confidence, it.claim.basis),
             "dateModified": it.verified_at,
             "citation": sources.collect::<Vec<_>>(),

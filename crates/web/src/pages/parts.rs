@@ -48,11 +48,6 @@ pub fn worded(value: &str) -> String {
     }
 }
 
-/// The address, if a browser may be sent there.
-pub fn web_address(text: &str) -> Option<String> {
-    url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(Into::into)
-}
-
 impl Part {
     pub fn html(html: Markup) -> Self {
         Self { html, markdown: String::new() }
@@ -100,7 +95,7 @@ impl Part {
     /// A link to a server. It takes the warnings so that no list can leave them out.
     pub fn server(name: &str, warnings: &[Warning]) -> Self {
         let address = format!("/servers/{name}");
-        let labels: String = warnings.iter().map(|warning| format!(" **({})**", warning.kind.label())).collect();
+        let labels: String = warnings.iter().map(|warning| format!(" **({})**", warning.kind)).collect();
         Self {
             html: html! {
                 a.name href=(address) { (name) }
@@ -178,7 +173,7 @@ pub fn title_of(record: &Record) -> String {
 
 fn warning_chips(warnings: &[Warning]) -> Markup {
     html! { @for warning in warnings {
-        li class=(if warning.kind == WarningKind::Malware { "malware" } else { "warn" }) { (warning.kind.label()) }
+        li class=(if warning.kind == WarningKind::Malware { "malware" } else { "warn" }) { (warning.kind) }
     } }
 }
 

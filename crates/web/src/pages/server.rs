@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 use mcpassay_catalog::Details;
 use mcpassay_checks::catalog::changes::Change;
-use mcpassay_checks::catalog::claims::Field;
+use mcpassay_checks::catalog::claims::{Field, http_address};
 use mcpassay_checks::catalog::facts::{ADVISORY_CHECK, Count, Counted};
 use mcpassay_checks::catalog::record::{Origin, Record};
 use mcpassay_checks::catalog::{health, publishers::PublisherKind};
@@ -16,7 +16,7 @@ use mcpassay_model::escape::indented;
 use mcpassay_model::text::{counted, day};
 use serde_json::{Value, json};
 
-use super::parts::{Part, chips, number, title_of, visible, web_address, worded};
+use super::parts::{Part, chips, number, title_of, visible, worded};
 use super::{Page, Visit, agents, boards, charts, layout, receipt, snippets};
 use crate::problem::{Problem, Result};
 
@@ -103,7 +103,7 @@ fn body(visit: &Visit, details: &Details, now: Timestamp) -> Markup {
                     a.button href={ "/playground?url=" (url::form_urlencoded::byte_serialize(address.as_bytes()).collect::<String>()) } { "Try it in the playground" }
                 }
                 @for (name, address) in links {
-                    @if let Some(address) = address.as_str().and_then(web_address) { a rel="nofollow ugc noopener" href=(address) { (name) } }
+                    @if let Some(address) = address.as_str().and_then(http_address) { a rel="nofollow ugc noopener" href=(address.as_str()) { (name) } }
                 }
                 a href={ "/api/v1/servers/" (record.name) } { "JSON" }
             }
@@ -167,7 +167,7 @@ fn checks(record: &Record) -> Markup {
 fn labels(record: &Record, now: Timestamp) -> Markup {
     html! { ul.rows { @for field in [Field::Spec, Field::Authority, Field::DomainVerified, Field::Access] {
         li {
-            span.sentence { (field.label()) }
+            span.sentence { (field) }
             @if let Some(it) = record.claim(field) {
                 div {
                     strong { @match (field, it.claim.value.as_str()) {
@@ -308,7 +308,7 @@ fn about(record: &Record) -> Markup {
     };
     html! { dl {
         dt { "Publisher" } dd { (record.publisher.name) ", " (kind) }
-        dt { "Version" } dd { (visible(&record.listed_version)) ", " (record.origin.label()) }
+        dt { "Version" } dd { (visible(&record.listed_version)) ", " (record.origin) }
         dt { "Transports" } dd { @if record.transports.is_empty() { "none declared" } (record.transports.iter().map(|it| worded(it)).collect::<Vec<_>>().join(", ")) }
         dt { "Categories" } dd { @for (at, name) in record.categories.iter().enumerate() { @if at > 0 { ", " } a href={ "/search?category=" (name) } { (worded(name)) } } }
         dt { "Confidence" } dd { @if let Some(it) = record.confidence { (it) ", as of " (day(record.verified_at)) } @else { "no claim passes the gate" } }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::Timestamp;
 use mcpassay_checks::remedies::{Unsafe, free_of_malware, has_settled, objection};
-use mcpassay_collect::{Collector, Wanted};
+use mcpassay_collect::{Collector, Depth, Wanted};
 use mcpassay_configs::Inventory;
 use mcpassay_model::records::{PackageKey, Project, Records};
 use mcpassay_model::{Answer, Ecosystem, Image, Launch, Lookup, Package, Target};
@@ -69,7 +69,7 @@ impl Pins {
         let lookups = Lookups::new(settings, is_offline, arguments.common.output.quiet)?;
         let mut pins = Self::default();
         let plan = async |collector: Option<&Collector<'_>>| {
-            let mut wanted = Wanted::identities();
+            let mut wanted = Wanted::to_depth(Depth::Identity);
             launches().for_each(|launch| wanted.add(launch, &inventory.masker));
             let records =
                 if let Some(collector) = collector { collector.collect(wanted).await } else { Records::default() };
@@ -144,7 +144,7 @@ impl Pins {
             }
         }
         let targets = releases.iter().map(|(release, _)| Target::Package(release.clone())).collect();
-        let mut wanted = Wanted::screening();
+        let mut wanted = Wanted::to_depth(Depth::Screening);
         wanted.add(&Launch { targets, ..Launch::default() }, &inventory.masker);
         let records = collector.collect(wanted).await;
         for (release, pin) in releases {

@@ -41,7 +41,7 @@ pub fn run(arguments: &ReviewArguments) -> Result<Exit> {
     let mut inputs = inputs(target, against, &arguments.scope, arguments.models.as_deref(), &settings)?;
     (inputs.gate, inputs.review.terms.ledger) = (Gate::new(&arguments.gate, false), ledger);
     let (lookups, inventory) = (Lookups::new(&settings, arguments.offline, output.quiet)?, Inventory::default());
-    let done = super::conclude(inputs, &inventory, (&settings, &lookups), output, arguments.lookup.bundle.as_deref());
+    let done = super::conclude(inputs, &inventory, (&settings, &lookups), output);
     let report = done.map_err(|error| match error.downcast_ref::<Misfit>().zip(ledger_file) {
         Some((faults, file)) => file.refusal(faults.0.clone()).into(),
         None => error,

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::formats::Location;
 use crate::report::{Report, ServerReport};
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Finding<'r> {
     check_id: &'static str,
     severity: Severity,
@@ -24,7 +24,7 @@ pub struct Finding<'r> {
     related: Vec<Place<'r>>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 struct Place<'r> {
     file: Cow<'r, str>,
     line: u32,
@@ -72,11 +72,8 @@ pub fn findings<'r>(report: &'r Report, server: &'r ServerReport) -> Vec<Finding
         check_id: check.id,
         severity: Severity::Skip,
         message: "does not apply",
-        remediation: "",
-        metadata: Metadata::default(),
-        receipts: &[],
         location: in_entry(report, server.file, server.region),
-        related: Vec::new(),
+        ..Finding::default()
     });
     server.judgement.findings.iter().map(|it| finding(report, it)).chain(skipped).collect()
 }

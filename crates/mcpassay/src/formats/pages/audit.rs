@@ -103,7 +103,7 @@ fn table(view: &View<'_>, rows: &[Row<'_>]) -> Block {
             cells.extend(has_records.then(|| plain(met.unwrap_or_default())));
             cells.push((row.worst.map_or(Tone::Quiet, |it| severity_cell(it).0), row.result.clone()));
         } else {
-            cells.insert(1, plain(first.kind.label()));
+            cells.insert(1, plain(first.kind.to_string()));
             cells.push((
                 Tone::Quiet,
                 row.entries.iter().map(|entry| server::place(view, entry)).collect::<Vec<_>>().join(", "),

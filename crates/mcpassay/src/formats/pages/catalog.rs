@@ -67,7 +67,7 @@ pub fn results(results: &Results, query: &str) -> Document {
 pub fn server(details: &Details, now: Timestamp, is_verbose: bool) -> Document {
     let record = &details.record;
     let mut document = Document {
-        headline: record.malware().map_or(status(record.status), |it| (Tone::Bad, it.kind.label().to_owned())),
+        headline: record.malware().map_or(status(record.status), |it| (Tone::Bad, it.kind.to_string())),
         ..document(String::new(), format!("{} {}", record.name, record.version))
     };
     document.blocks.extend(warnings(record));
@@ -150,7 +150,7 @@ fn summary(details: &Details, now: Timestamp) -> Vec<(&'static str, String)> {
         tools.or_else(|| Some(format!("not seen: {}", record.tools_gap.as_ref()?))).map(|tools| ("Tools", tools)),
     );
     facts.push(("Categories", record.categories.join(", ")));
-    let origin = record.origin.label();
+    let origin = record.origin;
     facts.push((
         "Entry",
         format!("version {}{}, {origin}", record.listed_version, if record.deprecated { ", deprecated" } else { "" }),
@@ -176,10 +176,10 @@ fn labels(record: &Record) -> Block {
                 it.confidence,
                 it.claim.basis
             );
-            vec![plain(field.label()), plain(value), plain(evidence)]
+            vec![plain(field.to_string()), plain(value), plain(evidence)]
         }
         None => vec![
-            plain(field.label()),
+            plain(field.to_string()),
             (Tone::Quiet, "unknown".into()),
             (Tone::Quiet, "no evidence passes the gate".into()),
         ],
@@ -242,7 +242,7 @@ pub fn queue(withheld: &[Withheld]) -> Document {
     let row = |it: &Withheld| {
         [
             it.name.clone(),
-            format!("{} {}", it.claim.field.label(), it.claim.value),
+            format!("{} {}", it.claim.field, it.claim.value),
             it.confidence.to_string(),
             it.reason.to_owned(),
         ]
@@ -268,7 +268,7 @@ pub fn ranking(snapshot: &Snapshot, warnings: &HashMap<String, Vec<Warning>>, is
     let rows = snapshot.ranks.iter().take(if is_verbose { usize::MAX } else { RANKS_SHOWN }).map(|it| {
         let points = SIGNALS.iter().map(|(signal, ..)| format!("{:.1}", it.points.get(signal).unwrap_or(&0.0)));
         let server = match warnings.get(&it.name).map(|warnings| warnings.first()) {
-            Some(Some(gravest)) => (tone_of(gravest), format!("{} ({})", it.name, gravest.kind.label())),
+            Some(Some(gravest)) => (tone_of(gravest), format!("{} ({})", it.name, gravest.kind)),
             Some(None) => plain(&it.name),
             None => (Tone::Quiet, format!("{} (no longer listed)", it.name)),
         };

@@ -11,7 +11,7 @@ fn applies_to(check: &Check) -> String {
         [] if check.id.starts_with("review.") => "none (it is part of a review)".into(),
         [] => "none (it reads a server.json)".into(),
         all if all == ServerType::ALL => "all".into(),
-        some => some.iter().map(|kind| kind.label()).collect::<Vec<_>>().join(", "),
+        some => some.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
     }
 }
 
