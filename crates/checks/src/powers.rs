@@ -27,7 +27,8 @@ pub enum Extent {
 pub struct Power {
     pub extent: Extent,
     /// The programs, roots or hosts that are known, and as `$NAME` the variables that choose one. There may be more.
-    pub named: BTreeSet<String>,
+    #[schemars(with = "BTreeSet<String>")]
+    pub named: Box<[String]>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -37,7 +38,13 @@ pub struct Powers {
     pub files: Power,
     pub hosts: Power,
     /// The variables, headers and flags through which its entry gives it a secret.
-    pub credentials: BTreeSet<String>,
+    #[schemars(with = "BTreeSet<String>")]
+    pub credentials: Box<[String]>,
+}
+
+/// In order, and each once. A set of one name takes ten times the room of a list, and an audit keeps one for each server.
+fn names(all: impl Iterator<Item = String>) -> Box<[String]> {
+    BTreeSet::from_iter(all).into_iter().collect()
 }
 
 /// How far a caller chooses what flows of this class reach: `Any`, or `Unknown` where only a lead says so. Whoever
@@ -65,17 +72,15 @@ impl Powers {
             None => Extent::Unknown,
         };
         let calls = |kind| analyses().flat_map(|it| &it.calls).filter(move |call| call.kind == kind);
-        let called = |class, kind| Power {
-            extent: extent(class, calls(kind).next().is_some()),
-            named: calls(kind)
-                .flat_map(|call| call.set_by.iter().map(|name| format!("${name}")).chain(call.target.clone()))
-                .map(|it| mask(&it))
-                .collect(),
+        let called = |class, kind| {
+            let targets =
+                calls(kind).flat_map(|call| call.set_by.iter().map(|it| format!("${it}")).chain(call.target.clone()));
+            Power { extent: extent(class, calls(kind).next().is_some()), named: names(targets.map(|it| mask(&it))) }
         };
 
         let is_guarded = analyses().flat_map(|it| &it.guarded).any(|it| it.class == FlowClass::PathTraversal);
         let roots = launch.folders.iter().filter(|it| !is_for_other_purpose(it)).map(|it| mask(&it.path));
-        let mut files = Power { extent: extent(FlowClass::PathTraversal, is_guarded), named: roots.collect() };
+        let mut files = Power { extent: extent(FlowClass::PathTraversal, is_guarded), named: names(roots) };
         let mut hosts = called(FlowClass::Ssrf, CallKind::Request);
         // A driver's connection is no request. Wherever there is a setting, it may name a database.
         if hosts.extent == Extent::None && analyses().any(|it| !it.variables.is_empty()) {
@@ -84,7 +89,7 @@ impl Powers {
         if let Some(Target::Container(container)) = launch.server()
             && container.image.is_some()
         {
-            files.named = container.mounts.iter().map(|mount| mask(&mount.source)).collect();
+            files.named = names(container.mounts.iter().map(|mount| mask(&mount.source)));
             let may_escape =
                 container.switched_on("privileged").is_some() || container.all("volumes-from").next().is_some();
             if !may_escape && !files.named.iter().any(|path| path.ends_with(".sock") || path == "/") {
@@ -97,11 +102,11 @@ impl Powers {
         for endpoint in launch.endpoints() {
             hosts.extent = hosts.extent.max(Extent::Limited);
             if let Address::Host { host, .. } = &endpoint.address {
-                hosts.named.insert(mask(host));
+                hosts.named = names(hosts.named.into_iter().chain([mask(host)]));
             }
         }
         let given = server.credentials.iter().filter(|it| it.kind.is_secret() || it.kind == CredentialKind::Reference);
-        let credentials = given.map(|it| mask(&it.holder)).filter(|holder| !holder.is_empty()).collect();
+        let credentials = names(given.map(|it| mask(&it.holder)).filter(|holder| !holder.is_empty()));
         Self { commands: called(FlowClass::CommandInjection, CallKind::Process), files, hosts, credentials }
     }
 
