@@ -53,7 +53,7 @@ fn predicate_of(described: &Value) -> Option<&str> {
 struct Remote<'g> {
     base: Url,
     is_typed: bool,
-    trail: Trail<'g>,
+    trail: &'g Trail<'g>,
 }
 
 impl Remote<'_> {
@@ -122,27 +122,22 @@ impl Remote<'_> {
 }
 
 impl Collector<'_> {
-    fn remote(&self, image: &Image, is_typed: bool) -> Result<Remote<'_>, String> {
+    fn remote<'g>(trail: &'g Trail<'g>, image: &Image, is_typed: bool) -> Result<Remote<'g>, String> {
         let host = if image.registry == Image::DEFAULT_REGISTRY { "registry-1.docker.io" } else { &image.registry };
         // Like the engines, we speak plain HTTP to this machine alone.
         let is_loopback =
             Address::Host { host: host.split(':').next().unwrap_or(host).to_owned(), encrypted: false }.is_loopback();
         let origin = Url::parse(&format!("{}://{host}", if is_loopback { "http" } else { "https" }))
             .map_err(|_| "the registry's name is not a host")?;
-        Ok(Remote {
-            base: below(&origin, ["v2"].into_iter().chain(image.repository.split('/'))),
-            is_typed,
-            trail: self.gateway.trail(),
-        })
+        let base = below(&origin, ["v2"].into_iter().chain(image.repository.split('/')));
+        Ok(Remote { base, is_typed, trail })
     }
 
     /// `is_typed` says that the user typed the reference, so its registry is trusted.
     pub(crate) async fn image_manifest(&self, image: &Image, is_typed: bool) -> Lookup<Manifest> {
-        let remote = match self.remote(image, is_typed) {
-            Ok(remote) => remote,
-            Err(reason) => return Lookup::unknown(reason),
-        };
+        let trail = self.gateway.trail();
         let read = async {
+            let remote = Self::remote(&trail, image, is_typed)?;
             let Some((document, digest)) =
                 remote.manifest(image.digest.as_deref().or(image.tag.as_deref()).unwrap_or("latest")).await?
             else {
@@ -164,15 +159,13 @@ impl Collector<'_> {
             }
             Ok(Some(manifest))
         };
-        remote.trail.conclude(read.await)
+        trail.conclude(read.await)
     }
 
     pub(crate) async fn image_signatures(&self, image: &Image, digest: &str, is_typed: bool) -> Lookup<Signatures> {
-        let remote = match self.remote(image, is_typed) {
-            Ok(remote) => remote,
-            Err(reason) => return Lookup::unknown(reason),
-        };
+        let trail = self.gateway.trail();
         let read = async {
+            let remote = Self::remote(&trail, image, is_typed)?;
             let tag = |ending: &str| format!("{}.{ending}", digest.replace(':', "-"));
             let (signed, attested, referrers) =
                 join3(remote.manifest(&tag("sig")), remote.manifest(&tag("att")), remote.referrers(digest)).await;
@@ -218,6 +211,6 @@ impl Collector<'_> {
             }
             Ok(Some(found))
         };
-        remote.trail.conclude(read.await)
+        trail.conclude(read.await)
     }
 }

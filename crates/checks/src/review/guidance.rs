@@ -70,42 +70,34 @@ pub fn data_map(case: &Case<'_>) -> Vec<DataRoute> {
     routes
 }
 
+/// The named variables that it reads: its secrets, or else the others.
+fn variables<'c>(case: &Case<'c>, is_secret: bool) -> impl Iterator<Item = String> + 'c {
+    case.analysis.variables.iter().filter(move |it| it.is_secret == is_secret && it.name != "*").map(|it| it.label())
+}
+
 pub fn precautions(case: &Case<'_>) -> Vec<String> {
     let (analysis, mut all) = (case.analysis, Vec::new());
-    let tools = |classes: &[FlowClass], kind| {
+    let mut advise = |classes: &[FlowClass], kind, advice: fn(String) -> String| {
         let flows = case.argument_flows().filter(|it| {
             classes.contains(&it.class) && it.kind == kind && (kind != FlowKind::Flaw || it.is_serious_flaw())
         });
-        Some(some(flows.filter_map(|it| Some(format!("`{}`", it.tool.as_ref()?))))).filter(|it| !it.is_empty())
+        let tools = some(flows.filter_map(|it| Some(format!("`{}`", it.tool.as_ref()?))));
+        all.extend((!tools.is_empty()).then(|| advice(tools)));
     };
     use FlowClass::*;
     let every = [CommandInjection, ArgumentInjection, PathTraversal, Ssrf, SqlInjection, CodeInjection];
-    all.extend(
-        tools(&every, FlowKind::Flaw).map(|it| {
-            format!("Until the flaws are fixed, turn off {it} in your client, or approve each call by hand.")
-        }),
-    );
-    all.extend(
-        tools(&every, FlowKind::Lead)
-            .map(|it| format!("Until the leads are settled, approve each call of {it} by hand.")),
-    );
-    all.extend(
-        tools(&[CommandInjection, CodeInjection, ArgumentInjection], FlowKind::Capability)
-            .map(|it| format!("Run it in a container or under an account of its own, and never auto-approve {it}.")),
-    );
-    all.extend(
-        tools(&[PathTraversal], FlowKind::Capability)
-            .map(|it| format!("Keep keys and private files out of its reach: {it} can open any path.")),
-    );
-    all.extend(
-        tools(&[Ssrf], FlowKind::Capability)
-            .map(|it| format!("Keep it off networks with internal services: {it} can request any address.")),
-    );
-    all.extend(
-        tools(&[SqlInjection], FlowKind::Capability)
-            .map(|_| "Give it a database account with the fewest rights that will do.".to_owned()),
-    );
-    let secrets = some(analysis.variables.iter().filter(|it| it.is_secret && it.name != "*").map(|it| it.label()));
+    advise(&every, FlowKind::Flaw, |it| {
+        format!("Until the flaws are fixed, turn off {it} in your client, or approve each call by hand.")
+    });
+    advise(&every, FlowKind::Lead, |it| format!("Until the leads are settled, approve each call of {it} by hand."));
+    let mut confine = |classes: &[FlowClass], advice| advise(classes, FlowKind::Capability, advice);
+    confine(&[CommandInjection, CodeInjection, ArgumentInjection], |it| {
+        format!("Run it in a container or under an account of its own, and never auto-approve {it}.")
+    });
+    confine(&[PathTraversal], |it| format!("Keep keys and private files out of its reach: {it} can open any path."));
+    confine(&[Ssrf], |it| format!("Keep it off networks with internal services: {it} can request any address."));
+    confine(&[SqlInjection], |_| "Give it a database account with the fewest rights that will do.".to_owned());
+    let secrets = some(variables(case, true));
     all.extend(
         (!secrets.is_empty()).then(|| format!("Make {secrets} for this server alone, with the narrowest scope.")),
     );
@@ -134,15 +126,7 @@ pub fn precautions(case: &Case<'_>) -> Vec<String> {
 pub fn set_up(case: &Case<'_>) -> Vec<String> {
     let analysis = case.analysis;
     let list = |label: &str, names: Vec<String>| (!names.is_empty()).then(|| format!("{label}: {}.", names.join(", ")));
-    let variables = |is_secret| {
-        analysis
-            .variables
-            .iter()
-            .filter(|it| it.is_secret == is_secret && it.name != "*")
-            .map(|it| it.label())
-            .take(24)
-            .collect()
-    };
+    let variables = |is_secret| variables(case, is_secret).take(24).collect();
     let commands = analysis.manifest.commands.iter().map(|it| format!("`{it}`")).collect();
     [
         list("Commands that it installs", commands),

@@ -90,6 +90,13 @@ impl Grammar {
         (flags, words)
     }
 
+    /// The same after a subcommand, adding to the flags that stood before it.
+    pub fn parse_after<'w>(&self, mut flags: Vec<Flag<'w>>, words: &'w [Word]) -> (Vec<Flag<'w>>, &'w [Word]) {
+        let (more, rest) = self.parse(words);
+        flags.extend(more);
+        (flags, rest)
+    }
+
     /// Reads flags wherever they stand before `--`. Gives them and the other words.
     pub fn parse_all<'w>(&self, mut words: &'w [Word]) -> (Vec<Flag<'w>>, Vec<&'w Word>) {
         let (mut flags, mut others) = (Vec::new(), Vec::new());

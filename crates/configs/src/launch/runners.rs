@@ -87,14 +87,14 @@ impl Reader<'_> {
     pub(super) fn runner(&mut self, call: Call<'_>, setting: &Setting) -> Option<Vec<Target>> {
         let words = call.arguments;
         match call.name {
-            "npx" => Some(self.npx(call, NPM, Vec::new(), words, setting)),
+            "npx" => Some(self.npx(call, NPM.parse(words), setting)),
             "bunx" => Some(self.bunx(call, words, setting)),
-            "pnpx" | "pnx" => Some(self.npx(call, PNPM, Vec::new(), words, setting)),
+            "pnpx" | "pnx" => Some(self.npx(call, PNPM.parse(words), setting)),
             "npm" => Some(self.node_package_manager(call, NPM, "exec x", setting)),
             "pnpm" | "yarn" => Some(self.node_package_manager(call, PNPM, "dlx", setting)),
-            "uvx" => Some(self.python_tool(UV, Vec::new(), words, setting)),
+            "uvx" => Some(self.python_tool(UV.parse(words), setting)),
             "uv" => self.uv(words, setting),
-            "pipx" => Some(self.python_tool(PIPX, Vec::new(), after(PIPX.parse(words).1, "run")?, setting)),
+            "pipx" => Some(self.python_tool(PIPX.parse(after(PIPX.parse(words).1, "run")?), setting)),
             "dnx" => Some(self.dnx(words, setting)),
             "nix" => {
                 let (_, rest) = Grammar::words("extra-experimental-features experimental-features").parse(words);
@@ -113,7 +113,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn bunx(&mut self, call: Call<'_>, words: &[Word], setting: &Setting) -> Vec<Target> {
-        self.npx(call, BUNX, Vec::new(), words, setting)
+        self.npx(call, BUNX.parse(words), setting)
     }
 
     fn node_package_manager(
@@ -129,7 +129,7 @@ impl Reader<'_> {
             // Unlike npx, `npm exec` takes its own flags after the package too, up to `--`.
             let late = grammar.parse_all(grammar.parse(rest).1).0;
             flags.extend(late.into_iter().filter(|flag| call.name == "npm" && flag.is("registry")));
-            return self.npx(call, grammar, flags, rest, setting);
+            return self.npx(call, grammar.parse_after(flags, rest), setting);
         }
         let (more, operands) = grammar.parse_all(rest);
         flags.extend(more);
@@ -149,16 +149,7 @@ impl Reader<'_> {
         vec![Target::Script(setting.task(&format!("{} script", call.name), &task))]
     }
 
-    fn npx<'w>(
-        &mut self,
-        call: Call<'_>,
-        grammar: Grammar,
-        mut flags: Vec<Flag<'w>>,
-        words: &'w [Word],
-        setting: &Setting,
-    ) -> Vec<Target> {
-        let (more, rest) = grammar.parse(words);
-        flags.extend(more);
+    fn npx(&mut self, call: Call<'_>, (flags, rest): (Vec<Flag<'_>>, &[Word]), setting: &Setting) -> Vec<Target> {
         let mut setting = setting.inside(values_of(&flags, "prefix C dir cwd"));
         for flag in flags.iter().filter(|flag| flag.is("registry reg") || registry_scope(flag.name).is_some()) {
             flag.word()
@@ -196,12 +187,11 @@ impl Reader<'_> {
     }
 
     fn uv(&mut self, words: &[Word], setting: &Setting) -> Option<Vec<Target>> {
-        let (mut flags, rest) = UV.parse(words);
+        let (flags, rest) = UV.parse(words);
         if let Some(rest) = after(rest, "tool run").or_else(|| after(rest, "tool uvx")) {
-            return Some(self.python_tool(UV, flags, rest, setting));
+            return Some(self.python_tool(UV.parse_after(flags, rest), setting));
         }
-        let (more, command) = UV.parse(after(rest, "run")?);
-        flags.extend(more);
+        let (flags, command) = UV.parse_after(flags, after(rest, "run")?);
         let mut setting = python_setting(&flags, setting);
         let added: Vec<Target> = added_packages(&flags, &setting).collect();
         let first = command.first()?;
@@ -218,15 +208,7 @@ impl Reader<'_> {
         Some([self.project_command(command, &setting), added].concat())
     }
 
-    fn python_tool<'w>(
-        &mut self,
-        grammar: Grammar,
-        mut flags: Vec<Flag<'w>>,
-        words: &'w [Word],
-        setting: &Setting,
-    ) -> Vec<Target> {
-        let (more, rest) = grammar.parse(words);
-        flags.extend(more);
+    fn python_tool(&mut self, (flags, rest): (Vec<Flag<'_>>, &[Word]), setting: &Setting) -> Vec<Target> {
         let mut setting = python_setting(&flags, setting);
         for arguments in values_of(&flags, "pip-args") {
             setting = python_setting(&PIP_ARGUMENTS.parse_all(&split_arguments(&arguments)).0, &setting);
