@@ -174,7 +174,7 @@ impl Batch<'_> {
             if !seen.archive.as_ref().is_some_and(is_current) {
                 seen.archive = Some(self.archive(package, &release.version, &found.reader, &mut learnt).await);
             }
-            self.chain(package.ecosystem, record, seen.archive.as_ref(), source, &mut learnt).await?;
+            self.chain(package.ecosystem, record, seen.archive.as_ref(), source, &found.reader, &mut learnt).await?;
         }
         Ok(Learnt { seen: Some(seen), ..learnt })
     }
@@ -236,6 +236,7 @@ impl Batch<'_> {
         record: &PackageRecord,
         archive: Option<&ArchiveSeen>,
         source: Source,
+        reader: &Semaphore,
         learnt: &mut Learnt,
     ) -> Result<()> {
         // After a failure the tree may lack its direct link, and the range its bounds.
@@ -254,13 +255,18 @@ impl Batch<'_> {
         let mut marker: Option<Marker> = database.read().await?.note(&name).await?;
         if marker.is_none() {
             let sdk = Package::new(ecosystem, &chain.name, None, Region::FILE_START);
+            let _turn = reader.acquire().await;
             let lookup = self.collector.release_archive(&sdk, &chain.version, MAX_ARCHIVE_BYTES).await;
             let receipts = Evidence::of(self.gateway);
             learnt.is_incomplete |= receipts.has_failure(&lookup.receipts);
-            let tree = lookup.found().and_then(|it| archives::unpack(&it.bytes).ok());
-            let found = tree.as_ref().and_then(markers::newest_revision).zip(receipts.archive_source(&lookup.receipts));
-            marker =
-                found.map(|((revision, file), source)| Marker { revision: revision.into(), file: file.into(), source });
+            let (bytes, source) =
+                (lookup.found().map(|it| it.bytes.clone()), receipts.archive_source(&lookup.receipts));
+            let read = move || {
+                let tree = archives::unpack(&bytes?).ok()?;
+                let (revision, file) = markers::newest_revision(&tree)?;
+                Some(Marker { revision: revision.into(), file: file.into(), source: source? })
+            };
+            marker = tokio::task::spawn_blocking(read).await.map_err(std::io::Error::from)?;
             if let Some(marker) = &marker {
                 self.catalog.keep(&receipts, false).await?;
                 let mut session = database.write().await?;
