@@ -88,7 +88,10 @@ async fn ask(
 ) -> Result<(Facts, Sources)> {
     let (typed, named) = (&inputs.name, listing(&inputs.subject, collector).await);
     let entry = named.as_ref().and_then(|listing| listing.entry.found());
-    let is_typed = !matches!(inputs.subject, Subject::Name(_) | Subject::Draft(_)) || inputs.purpose == Purpose::Review;
+    let is_typed = match &inputs.subject {
+        Subject::Url(probed) => !probed.must_be_public,
+        subject => !matches!(subject, Subject::Name(_) | Subject::Draft(_)) || inputs.purpose == Purpose::Review,
+    };
     let mut wanted = match inputs.purpose {
         Purpose::Approval => Wanted::to_depth(Depth::Screening),
         Purpose::List | Purpose::Audit => Wanted::default(),

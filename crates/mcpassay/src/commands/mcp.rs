@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use mcpassay_checks::Purpose;
 use mcpassay_configs::Masker;
 use mcpassay_web::mcp::{Errand, Server};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::assess::assess;
 use crate::cli::{GateOptions, McpArguments, NetworkFlags};
@@ -37,28 +37,21 @@ fn run_errand(errand: Errand, network: &NetworkFlags, is_offline: bool) -> Resul
     }
     let settings = Settings::of_network(network)?;
     let lookups = Lookups::new(&settings, is_offline, true)?;
-    let audit = |paths: &[PathBuf], input: String| -> Result<(Inputs, Masker)> {
-        let mut inventory = configured::gather(&settings.machine, paths, false, input.as_bytes())?;
-        let (policy, supply) = (&Default::default(), &Default::default());
-        let request = Request {
-            purpose: Purpose::Audit,
-            policy,
-            supply,
-            has_paths: !paths.is_empty(),
-            given: Entries::default(),
-        };
-        Ok((configured::inputs(request, &mut inventory, &settings, &lookups)?, inventory.masker))
-    };
     let (inputs, masker) = match errand {
-        // An agent's address is not one that the user typed. From a config it must be public.
-        Errand::Check(url) if url.contains("://") => {
-            audit(&["-".into()], json!({"mcpServers": {"target": {"url": url}}}).to_string())?
-        }
         Errand::Check(target) => {
-            let ((name, subject), models) = (Subject::to_check(target.trim())?, settings.usable_models(&[]));
+            let ((name, mut subject), models) = (Subject::to_check(target.trim())?, settings.usable_models(&[]));
+            if let Subject::Url(probed) = &mut subject {
+                probed.must_be_public = true;
+            }
             (Inputs { models, ..Inputs::new(&settings, Purpose::Check, name, subject) }, Masker::default())
         }
-        Errand::Audit(path) => audit(&Vec::from_iter(path.map(PathBuf::from)), String::new())?,
+        Errand::Audit(path) => {
+            let (has_paths, paths) = (path.is_some(), Vec::from_iter(path.map(PathBuf::from)));
+            let mut inventory = configured::gather(&settings.machine, &paths, false, std::io::empty())?;
+            let (policy, supply) = (&Default::default(), &Default::default());
+            let request = Request { purpose: Purpose::Audit, policy, supply, has_paths, given: Entries::default() };
+            (configured::inputs(request, &mut inventory, &settings, &lookups)?, inventory.masker)
+        }
     };
     let report = assess(Inputs { gate: Gate::new(&GateOptions::default(), false), ..inputs }, &lookups, &masker)?;
     let mut report = serde_json::to_value(crate::formats::json::of(&report))?;

@@ -42,6 +42,9 @@ fn an_agent_can_search_check_and_audit() {
         assert_eq!(call(name, arguments)["isError"], true);
     }
     let asked = mcp.methods().len();
-    assert_eq!(call("check_target", json!({"target": mcp.url}))["isError"], false);
+    let checked = call("check_target", json!({"target": mcp.url}));
+    assert!(checked["isError"] == false && checked["structuredContent"]["subject"]["target"] == mcp.url.as_str());
+    let refused = call("check_target", json!({"target": format!("{}?token={secret}", mcp.url)}));
+    assert!(refused["isError"] == true && !refused.to_string().contains(&secret));
     assert_eq!(mcp.methods().len(), asked, "an agent's address must be public");
 }
