@@ -78,7 +78,7 @@ pub(crate) static CHECKS: &[&Check] = &[
 static SOURCE_CHECKS: &[&Check] = &[&source_flows::CHECK, &source_secrets::CHECK, &source_hooks::CHECK];
 
 pub(crate) use chain::Roles;
-pub use source_flows::{LEAD_RULE, rule_of as flow_rule};
+pub use source_flows::{LEAD_RULE, remedy_of as flow_remedy, rule_of as flow_rule};
 
 pub(crate) use policy_sources::CHECK as POLICY_SOURCES;
 pub(crate) use vulnerability::CHECK as VULNERABILITY;

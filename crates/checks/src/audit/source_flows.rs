@@ -50,6 +50,11 @@ pub fn rule_of(flow: &Flow) -> &'static Rule {
     }
 }
 
+/// What settles a lead, or mends a flaw.
+pub fn remedy_of(flow: &Flow) -> &str {
+    flow.settle.as_deref().unwrap_or(rule_of(flow).remedy)
+}
+
 fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
     let sources = verdict.sources(subject);
     // Only a package's code has receipts. An approval says nothing of an archive that was asked for and not read.
@@ -78,16 +83,13 @@ fn judge_source(read: Read<'_>, verdict: &mut Verdict<'_>) {
     for sink in sinks::of(analysis) {
         let flow = sink.first;
         let finding = verdict.raise_in(read, rule_of(flow), &flow.place, sink.sentence()).about(sink.subject());
-        finding.based_on([&flow.sink]);
+        finding.based_on([&flow.sink]).remedy(remedy_of(flow).to_owned());
         finding.tool.clone_from(&flow.tool);
         finding.trails = sink.flows.iter().filter(|it| !it.steps.is_empty()).take(MOST_TRAILS).map(trail).collect();
         if flow.kind == FlowKind::Lead {
             finding.message = sinks::titled(flow, &finding.message).into();
         } else {
             finding.severity = flow.severity;
-        }
-        if let Some(settle) = &flow.settle {
-            finding.remedy(settle.clone());
         }
     }
     for lead in leads::of(analysis) {

@@ -4,7 +4,7 @@ use mcpassay_checks::review::leads::{self, Lead};
 use mcpassay_checks::review::sinks::{self, Sink};
 use mcpassay_checks::review::some;
 use mcpassay_checks::rubric::Transport;
-use mcpassay_checks::{LEAD_RULE, flow_rule};
+use mcpassay_checks::{LEAD_RULE, flow_remedy, flow_rule};
 use mcpassay_model::source::{Flow, FlowClass, FlowKind};
 use mcpassay_model::text::{and_list, counted};
 use mcpassay_model::{Finding, Severity};
@@ -28,13 +28,12 @@ fn of_sinks(review: &Review, alike: &[Sink<'_>]) -> Option<(Severity, Block)> {
     if flow.class == FlowClass::ExposedTransport && review.conclusion.scope.transport == Transport::Stdio {
         notes.push(("applies", "only if you turn on its HTTP mode".to_owned()));
     }
-    let label = if flow.kind == FlowKind::Lead {
-        notes.push(("to settle it", flow.settle.clone().unwrap_or(rule.remedy.to_owned())));
-        lead_label()
+    let (label, heading) = if flow.kind == FlowKind::Lead {
+        (lead_label(), "to settle it")
     } else {
-        notes.push(("fix", rule.remedy.to_owned()));
-        severity_cell(flow.severity)
+        (severity_cell(flow.severity), "fix")
     };
+    notes.push((heading, flow_remedy(flow).to_owned()));
     notes.retain(|(_, text)| !text.is_empty());
     let (title, steps) = (sinks::titled(flow, &flow.sentence()), flow.steps.iter().map(Step::from).collect());
     Some((flow.severity, Block::Finding { label, id: rule.id.to_owned(), title, steps, notes }))
