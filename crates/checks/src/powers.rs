@@ -47,6 +47,12 @@ fn names(all: impl Iterator<Item = String>) -> Box<[String]> {
     BTreeSet::from_iter(all).into_iter().collect()
 }
 
+/// A caller chooses a request's host, and no flow says so, as where a guard keeps out only private addresses.
+pub(crate) fn chooses_guarded_host(analysis: &Analysis) -> bool {
+    analysis.calls.iter().any(|call| call.kind == CallKind::Request && call.is_callers_choice)
+        && !analysis.flows.iter().any(|flow| flow.class == FlowClass::Ssrf)
+}
+
 /// How far a caller chooses what flows of this class reach: `Any`, or `Unknown` where only a lead says so. Whoever
 /// chooses a command, a program's options or code also reaches every program, file and host.
 pub(crate) fn callers_choice(analysis: &Analysis, class: FlowClass) -> Option<Extent> {
@@ -54,7 +60,8 @@ pub(crate) fn callers_choice(analysis: &Analysis, class: FlowClass) -> Option<Ex
     let is_on_machine = matches!(class, CommandInjection | PathTraversal | Ssrf);
     let runs_anything = |other| matches!(other, CommandInjection | ArgumentInjection | CodeInjection);
     let flows = analysis.flows.iter().filter(|it| it.class == class || (is_on_machine && runs_anything(it.class)));
-    flows.map(|flow| if flow.kind == FlowKind::Lead { Extent::Unknown } else { Extent::Any }).max()
+    let extents = flows.map(|flow| if flow.kind == FlowKind::Lead { Extent::Unknown } else { Extent::Any });
+    extents.chain((class == Ssrf && chooses_guarded_host(analysis)).then_some(Extent::Any)).max()
 }
 
 impl Powers {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::grading::{some, up_to};
 use super::sinks;
 use super::telemetry::Telemetry;
-use crate::powers::{Extent, callers_choice};
+use crate::powers::{Extent, callers_choice, chooses_guarded_host};
 
 /// The most programs, hosts or secrets that one line names.
 const MOST_NAMES: usize = 8;
@@ -37,11 +37,12 @@ pub fn of(analysis: &Analysis, telemetry: Option<&Telemetry>) -> Vec<Ability> {
             abilities.push(Ability { topic, is_unconfined: extent == Some(Extent::Any), text: sentences.join(" ") });
         }
     };
-    add("Commands", &[CommandInjection, ArgumentInjection], programs(analysis), Some("None in its own code."));
+    let (programs, hosts) = (called(analysis, CallKind::Process), called(analysis, CallKind::Request));
+    add("Commands", &[CommandInjection, ArgumentInjection], programs, Some("None in its own code."));
     add("Code", &[CodeInjection], Vec::new(), None);
     add("Queries", &[SqlInjection], Vec::new(), None);
     add("Files", &[PathTraversal], confined_files(analysis), Some("None that a caller chooses, in its own code."));
-    add("Hosts", &[Ssrf], hosts(analysis), Some("None in its own code."));
+    add("Hosts", &[Ssrf], hosts, Some("None in its own code."));
     add("Elsewhere", &[], handed_over(analysis), None);
     add("Secrets", &[], secrets(analysis), Some("None from its environment."));
     add("Listens", &[], listeners(analysis), None);
@@ -70,7 +71,9 @@ fn callers_choices(analysis: &Analysis, classes: &[FlowClass], extent: Option<Ex
             FlowKind::Lead => format!("If a lead in {names} holds, it {}.", flow.class.power()),
         });
     }
-    if extent == Some(Extent::Any) && groups.iter().all(|alike| alike[0].kind == FlowKind::Lead) {
+    if classes == [FlowClass::Ssrf] && chooses_guarded_host(analysis) {
+        sentences.push("A caller chooses the host of some requests.".to_owned());
+    } else if extent == Some(Extent::Any) && groups.iter().all(|alike| alike[0].kind == FlowKind::Lead) {
         sentences.insert(0, "Any, through what a caller can make it run.".to_owned());
     } else if extent.is_some() && groups.is_empty() {
         sentences.push("Any, if a lead on what it runs holds.".to_owned());
@@ -78,21 +81,19 @@ fn callers_choices(analysis: &Analysis, classes: &[FlowClass], extent: Option<Ex
     sentences
 }
 
-fn calls(analysis: &Analysis, kind: CallKind) -> impl Iterator<Item = &OutsideCall> {
-    analysis.calls.iter().filter(move |call| call.kind == kind)
-}
-
-fn settings(analysis: &Analysis, kind: CallKind) -> impl Iterator<Item = String> {
-    calls(analysis, kind).flat_map(|call| &call.set_by).map(|name| format!("`{name}`"))
-}
-
-fn programs(analysis: &Analysis) -> Vec<String> {
-    let all = || calls(analysis, CallKind::Process);
-    let named = all().filter_map(|call| call.target.as_ref()).map(|name| format!("`{name}`"));
+/// The programs that the server starts, or the hosts that it contacts.
+fn called(analysis: &Analysis, kind: CallKind) -> Vec<String> {
+    let (verb, noun, quote, untraced) = match kind {
+        CallKind::Process => ("starts", "program", "`", "The name of some programs was not traced."),
+        CallKind::Request => ("contacts", "host", "", "The host of some requests was not traced."),
+    };
+    let all = || analysis.calls.iter().filter(|call| call.kind == kind);
+    let named = all().filter_map(|call| call.target.as_ref()).map(|name| format!("{quote}{name}{quote}"));
+    let settings = all().flat_map(|call| &call.set_by).map(|name| format!("`{name}`"));
     let sentences = [
-        naming(named, |names| format!("The server starts {names}.")),
-        naming(settings(analysis, CallKind::Process), |names| format!("You choose a program with {names}.")),
-        all().any(OutsideCall::is_untraced).then(|| "The name of some programs was not traced.".to_owned()),
+        naming(named, |names| format!("The server {verb} {names}.")),
+        naming(settings, |names| format!("You choose a {noun} with {names}.")),
+        all().any(OutsideCall::is_untraced).then(|| untraced.to_owned()),
     ];
     sentences.into_iter().flatten().collect()
 }
@@ -101,19 +102,6 @@ fn confined_files(analysis: &Analysis) -> Vec<String> {
     let guarded = analysis.guarded.iter().filter(|it| it.class == FlowClass::PathTraversal);
     let names = tools(guarded.map(|it| &it.tool));
     if names.is_empty() { Vec::new() } else { vec![format!("A guard holds on paths in {names}.")] }
-}
-
-fn hosts(analysis: &Analysis) -> Vec<String> {
-    let all = || calls(analysis, CallKind::Request);
-    let is_chosen = all().any(|call| call.is_callers_choice);
-    let is_told = analysis.flows.iter().any(|flow| flow.class == FlowClass::Ssrf);
-    let sentences = [
-        naming(all().filter_map(|call| call.target.as_ref()), |names| format!("The server contacts {names}.")),
-        naming(settings(analysis, CallKind::Request), |names| format!("You choose a host with {names}.")),
-        (is_chosen && !is_told).then(|| "A caller chooses the host of some requests.".to_owned()),
-        all().any(OutsideCall::is_untraced).then(|| "The host of some requests was not traced.".to_owned()),
-    ];
-    sentences.into_iter().flatten().collect()
 }
 
 fn handed_over(analysis: &Analysis) -> Vec<String> {
