@@ -75,6 +75,15 @@ pub struct Conclusion {
     pub set_up: Vec<String>,
 }
 
+/// The command that the user gave, or else the one that starts the release.
+fn launch_of(terms: &Terms, reviewed: &Reviewed) -> Option<String> {
+    let usual = reviewed.package.as_ref().and_then(|it| match (it.ecosystem, &it.name, it.version.as_ref()?) {
+        (Ecosystem::Npm, name, version) => Some(format!("npx -y {name}@{version}")),
+        (_, name, version) => Some(format!("uvx {name}=={version}")),
+    });
+    terms.launch.clone().or(usual)
+}
+
 fn scope_of(terms: &Terms, reviewed: &Reviewed) -> Scope {
     let is_hosted = reviewed.material == Material::Documents;
     let mut words = terms.launch.iter().flat_map(|it| it.split([' ', '=']));
@@ -86,19 +95,14 @@ fn scope_of(terms: &Terms, reviewed: &Reviewed) -> Scope {
         }
         None => default_transport(&reviewed.source.analysis),
     };
-    let launch = match reviewed.package.as_ref().and_then(|it| Some((it.ecosystem, &it.name, it.version.as_ref()?))) {
-        Some((Ecosystem::Npm, name, version)) => format!("npx -y {name}@{version}"),
-        Some((_, name, version)) => format!("uvx {name}=={version}"),
-        None if is_hosted => "none; the operator runs it".to_owned(),
-        None => "these files, as they are".to_owned(),
-    };
+    let no_launch = if is_hosted { "none; the operator runs it" } else { "these files, as they are" };
     let (deployment, data) = match transport {
         Transport::RemoteHttp => ("hosted, for several users", "whatever the account that signs in can reach"),
         _ => ("one user's own machine", "all that this user's account and the given secrets can reach"),
     };
     Scope {
         transport,
-        launch: terms.launch.clone().unwrap_or(launch),
+        launch: launch_of(terms, reviewed).unwrap_or(no_launch.into()),
         deployment: terms.deployment.clone().unwrap_or(deployment.into()),
         data: terms.data_scope.clone().unwrap_or(data.into()),
     }
@@ -113,7 +117,7 @@ pub fn conclude(
     judgement: &mut Judgement,
 ) -> Result<Conclusion, Vec<Fault>> {
     let (records, analysis, scope) = (subject.records, &reviewed.source.analysis, scope_of(terms, reviewed));
-    let is_hosted = reviewed.material == Material::Documents;
+    let (is_hosted, launch) = (reviewed.material == Material::Documents, launch_of(terms, reviewed));
     let package = reviewed.package.as_ref().and_then(|it| records.packages.get(&PackageKey::of(it)));
     let named = package.and_then(|it| it.release()?.repository.as_ref()).or(reviewed.repository.as_ref());
     let unseen = Lookup::unknown(records.skipped.unwrap_or("it names no public repository on GitHub"));
@@ -134,12 +138,14 @@ pub fn conclude(
         repository: named.and_then(|it| records.repositories.get(&it.key())).unwrap_or(&unseen),
         now: subject.now,
     };
+    let review_basis = if is_hosted { Basis::HostedDocs } else { Basis::Source };
+    let chosen = [&terms.deployment, &launch, &terms.data_scope].map(Option::as_deref);
     let target = LedgerTarget {
         identity: reviewed.identity.clone(),
         transport: scope.transport,
-        review_basis: if is_hosted { Basis::HostedDocs } else { Basis::Source },
+        review_basis,
         revision: reviewed.revision.clone(),
-        deployment: format!("{}; launch: {}; reach: {}", scope.deployment, scope.launch, scope.data),
+        deployment: merging::stored_terms(scope.transport, review_basis, chosen),
     };
     let ledger_of = |grades: &[Graded]| Ledger {
         rubric_version: rubric::VERSION.into(),
@@ -153,8 +159,7 @@ pub fn conclude(
     }
     let ledger = ledger_of(&grades);
     let outcome = calculate(&ledger);
-    let has = |kind| analysis.transports.iter().any(|it| it.kind == kind);
-    let has_choice = case.is_transport_assumed && has(TransportKind::Stdio) && has(TransportKind::Http);
+    let has_choice = case.is_transport_assumed && case.offers(TransportKind::Stdio) && case.offers(TransportKind::Http);
     let over = |transport| {
         (transport, calculate(&ledger_of(&grade(&Case { transport, is_transport_assumed: false, ..case }))).verdict)
     };

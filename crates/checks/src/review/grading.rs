@@ -5,7 +5,6 @@ use mcpassay_model::text::counted;
 use mcpassay_model::{Finding, Severity, sha256};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::leads::{self, Lead};
 use crate::rubric::{Criterion, Evidence, Grade, Gravity, Kind, Status};
@@ -13,6 +12,8 @@ use crate::rubric::{Criterion, Evidence, Grade, Gravity, Kind, Status};
 /// The members that mark a piece of evidence as ours, and tie it to the grade that we gave.
 pub const BY: &str = "by";
 pub const SEAL: &str = "seal";
+/// The member that says, without our words, which fact a receipt is cited for.
+pub const FACT: &str = "fact";
 const MOST_EVIDENCE: usize = 12;
 const MOST_REASONS: usize = 3;
 
@@ -44,19 +45,17 @@ struct Observation {
 #[derive(Default)]
 pub struct Grading(Vec<Observation>);
 
-/// A short hash of a grade, by which an edited one is told from one that we wrote.
+pub fn short_hash(text: &str) -> String {
+    sha256(text.as_bytes())[..12].to_owned()
+}
+
+/// A hash of a grade, by which an edited one is told from one that we wrote.
 pub fn seal_of(grade: &Grade) -> String {
-    sha256(
-        format!("{} {} {} {}", grade.id, grade.status.into_str(), grade.severity.into_str(), grade.reason).as_bytes(),
-    )[..12]
-        .to_owned()
+    short_hash(&format!("{} {} {} {}", grade.id, grade.status.into_str(), grade.severity.into_str(), grade.reason))
 }
 
 pub fn evidence(source: &str, detail: &str) -> Evidence {
-    [("source", source), ("detail", detail)]
-        .into_iter()
-        .map(|(key, text)| (key.to_owned(), Value::from(text)))
-        .collect()
+    Evidence::from_iter([("source".to_owned(), source.into()), ("detail".to_owned(), detail.into())])
 }
 
 pub fn at(place: &Place, detail: &str) -> Evidence {
@@ -69,9 +68,10 @@ pub fn noted(remark: &Remark) -> Evidence {
     at(&remark.place, &remark.note)
 }
 
-pub fn receipt(receipts: &[String], detail: &str) -> Evidence {
+pub fn receipt(receipts: &[String], fact: &str, detail: &str) -> Evidence {
     let mut item =
         evidence(&receipts.first().map_or("public records".to_owned(), |it| format!("receipt:{it}")), detail);
+    item.insert(FACT.to_owned(), short_hash(fact).into());
     item.extend(
         (receipts.len() > 1).then(|| ("receipts".to_owned(), receipts.iter().take(MOST_EVIDENCE).cloned().collect())),
     );
@@ -82,7 +82,7 @@ pub fn receipt(receipts: &[String], detail: &str) -> Evidence {
 pub fn found(finding: &Finding) -> Evidence {
     match &finding.place {
         Some(place) => at(place, &finding.message),
-        None => receipt(&finding.receipts, &finding.message),
+        None => receipt(&finding.receipts, &format!("{} {}", finding.checklist_id, finding.subject), &finding.message),
     }
 }
 

@@ -2,8 +2,27 @@
 
 use mcpassay_model::source::Analysis;
 
-use super::grading::{BY, Graded, Judge, SEAL, seal_of};
-use crate::rubric::{Basis, Evidence, Fault, Grade, HOSTED, Ledger, LedgerTarget, Status};
+use super::grading::{BY, FACT, Graded, Judge, SEAL, seal_of};
+use crate::rubric::{Basis, Evidence, Fault, Grade, HOSTED, Ledger, LedgerTarget, Status, Transport};
+
+/// What follows the first term in a ledger that we wrote.
+const BEFORE_LAUNCH: &str = "; launch: ";
+
+/// The terms as a ledger stores them, for which its format has one text and no other room. A term is absent where nothing
+/// chose it. Saved ledgers are compared by this form, so it takes no words from a report, and never changes.
+pub(super) fn stored_terms(
+    transport: Transport,
+    basis: Basis,
+    [deployment, launch, reach]: [Option<&str>; 3],
+) -> String {
+    let no_launch = if basis == Basis::Source { "these files, as they are" } else { "none; the operator runs it" };
+    let (usual, all) = match transport {
+        Transport::RemoteHttp => ("hosted, for several users", "whatever the account that signs in can reach"),
+        _ => ("one user's own machine", "all that this user's account and the given secrets can reach"),
+    };
+    [deployment.unwrap_or(usual), BEFORE_LAUNCH, launch.unwrap_or(no_launch), "; reach: ", reach.unwrap_or(all)]
+        .concat()
+}
 
 /// Puts each of their grades in the place of ours. One without evidence, or that we wrote and they left as it was,
 /// changes nothing. `receipts` are the digests that may be cited.
@@ -62,25 +81,17 @@ pub fn merge(
 }
 
 fn mismatches(ours: &LedgerTarget, theirs: &LedgerTarget) -> Vec<Fault> {
-    // A revision names its contents, so the same one may be reached by another name. A label for documents does not.
-    let identity = (ours.review_basis == Basis::HostedDocs).then_some((
-        "identity",
-        ours.identity.as_str(),
-        theirs.identity.as_str(),
-    ));
     let fields = [
-        ("revision", ours.revision.as_str(), theirs.revision.as_str()),
-        ("transport", ours.transport.into_str(), theirs.transport.into_str()),
+        (true, "revision", ours.revision.as_str(), theirs.revision.as_str()),
+        (true, "transport", ours.transport.into_str(), theirs.transport.into_str()),
+        // A revision names its contents, so the same one may be reached by another name. A label for documents does not.
+        (ours.review_basis == Basis::HostedDocs, "identity", &ours.identity, &theirs.identity),
+        // A ledger from elsewhere describes its deployment in words of its own, which cannot be compared.
+        (theirs.deployment.contains(BEFORE_LAUNCH), "deployment", &ours.deployment, &theirs.deployment),
     ];
-    // A ledger from elsewhere describes its deployment in words of its own, which cannot be compared.
-    let scope = theirs.deployment.contains("; launch: ").then_some((
-        "deployment",
-        ours.deployment.as_str(),
-        theirs.deployment.as_str(),
-    ));
     let differing =
-        fields.into_iter().chain(identity).chain(scope).filter(|(_, ours, theirs)| !ours.eq_ignore_ascii_case(theirs));
-    let fault = |(field, ours, theirs)| Fault {
+        fields.into_iter().filter(|(counts, _, ours, theirs)| *counts && !ours.eq_ignore_ascii_case(theirs));
+    let fault = |(_, field, ours, theirs)| Fault {
         pointer: format!("/target/{field}"),
         message: format!("the ledger was made for {theirs}, and this review is of {ours}"),
     };
@@ -90,9 +101,12 @@ fn mismatches(ours: &LedgerTarget, theirs: &LedgerTarget) -> Vec<Fault> {
 /// A receipt is dated, so evidence that we gave in an earlier run cites another one than the same evidence does now.
 fn renew(item: &mut Evidence, ours: &Grade) {
     let cites_receipt = |it: &Evidence| it["source"].as_str().is_some_and(|it| it.starts_with("receipt:"));
-    let same = ours.evidence.iter().find(|own| cites_receipt(own) && own["detail"] == item["detail"]);
+    // Evidence of an earlier release names no fact, and has only its sentence.
+    let key = if item.contains_key(FACT) { FACT } else { "detail" };
+    let same = ours.evidence.iter().find(|own| cites_receipt(own) && own.get(key) == item.get(key));
     if let Some(own) = same.filter(|_| cites_receipt(item) && item.contains_key(SEAL)) {
-        own.clone_into(item);
+        item.shift_remove("receipts");
+        item.extend(own.clone().into_iter().filter(|(key, _)| key != "detail"));
     }
 }
 

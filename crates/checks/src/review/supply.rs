@@ -4,8 +4,10 @@ use mcpassay_model::Answer;
 use mcpassay_model::records::{Advisory, Attestation, Rating, Signer};
 use mcpassay_model::text::counted;
 
+use super::comparison::CodeMatch;
 use super::grading::{Grading, evidence, found, noted, receipt, some};
 use super::{Case, Material};
+use crate::rubric::Evidence;
 use crate::rubric::Gravity::{Critical, High, Low, Medium};
 
 const ONLINE: &str = "Review it as `npm:NAME@VERSION` or `pypi:NAME@VERSION`, with the network.";
@@ -18,20 +20,21 @@ impl<'c> Case<'c> {
     }
 }
 
+fn compared(published: &CodeMatch) -> Evidence {
+    receipt(&published.receipts, &format!("{} {}", published.release, published.is_same()), &published.sentence())
+}
+
 pub fn launch(case: &Case<'_>, grading: &mut Grading) {
     let analysis = case.analysis;
     case.findings_of(&["SR-3"]).for_each(|it| grading.weigh(it, format!("In this package {}.", it.message)));
     match (case.reviewed.material, case.reviewed.published.as_ref()) {
         (Material::Release, _) => {}
         (_, Some(published)) if published.is_same() => {
-            grading.pass(
-                format!("Its code is that of {}, file for file.", published.release),
-                [receipt(&published.receipts, &published.sentence())],
-            );
+            grading.pass(format!("Its code is that of {}, file for file.", published.release), [compared(published)]);
         }
         (_, Some(published)) => {
             let step = format!("Review {}, which is what a launch installs.", published.release);
-            grading.unknown(published.sentence(), step, [receipt(&published.receipts, &published.sentence())]);
+            grading.unknown(published.sentence(), step, [compared(published)]);
         }
         (Material::Archive, None) => {
             grading.unknown("The archive was not matched with a published release.", ONLINE, [])
@@ -52,14 +55,14 @@ pub fn launch(case: &Case<'_>, grading: &mut Grading) {
     match (case.signer(), case.package.map(|it| &it.provenance)) {
         (Some((signer, receipts)), _) => grading.pass(
             "The archive has its registry's hash, verified provenance, and no install hook.",
-            [receipt(receipts, &format!("built by {}", signer.identity))],
+            [receipt(receipts, "signer", &format!("built by {}", signer.identity))],
         ),
         (_, Some(lookup)) if lookup.answer == Answer::Missing => {
             let receipts = if lookup.receipts.is_empty() { &case.reviewed.receipts } else { &lookup.receipts };
             grading.concern(
                 Low,
                 "No provenance ties the archive to its source.",
-                [receipt(receipts, "the release has no attestation")],
+                [receipt(receipts, "unattested", "the release has no attestation")],
             )
         }
         (_, Some(lookup)) => {
@@ -92,7 +95,8 @@ pub fn dependencies(case: &Case<'_>, grading: &mut Grading) {
     }
     for (is_own, path, advisory) in advisories {
         let reason = format!("{} affects {}.", advisory.id, path.rsplit(" > ").next().unwrap_or_default());
-        let cited = [receipt(&advisory.receipts, &format!("{} in {path}: {}", advisory.id, advisory.summary))];
+        let cited =
+            [receipt(&advisory.receipts, &advisory.id, &format!("{} in {path}: {}", advisory.id, advisory.summary))];
         // A dependency's flaw may lie in code that the server never reaches.
         match (advisory.rating, is_own) {
             _ if advisory.is_malware => grading.fail(Critical, format!("{} It is known malware.", reason), cited),
@@ -130,7 +134,7 @@ pub fn dependencies(case: &Case<'_>, grading: &mut Grading) {
             let basis =
                 case.reviewed.lock.as_ref().map_or("as they resolve today".to_owned(), |file| format!("in {file}"));
             let reason = format!("No advisory is known for {} {basis}.", counted(tree.nodes.len(), "package"));
-            grading.pass(&reason, [receipt(&case.reviewed.dependencies.receipts, &reason)]);
+            grading.pass(&reason, [receipt(&case.reviewed.dependencies.receipts, "clean", &reason)]);
         }
         (None, None) => {}
     }
@@ -148,7 +152,7 @@ pub fn identity(case: &Case<'_>, grading: &mut Grading) {
     let entry = case.entry.filter(|entry| release.is_some_and(|it| it.server_names.contains(&entry.name)));
     match (case.signer(), declared, entry) {
         (Some((Signer { repository: Some(built_in), .. }, receipts)), declared, _) => {
-            let cited = [receipt(receipts, &format!("the signer's repository is {built_in}"))];
+            let cited = [receipt(receipts, "signer", &format!("the signer's repository is {built_in}"))];
             match declared.filter(|it| it.key() != built_in.key()) {
                 Some(other) => grading.concern(
                     Medium,
@@ -162,7 +166,7 @@ pub fn identity(case: &Case<'_>, grading: &mut Grading) {
             let receipts = case.package.map_or(&case.reviewed.receipts, |it| &it.project.receipts);
             grading.pass(
                 format!("The package and the registry entry {} name each other.", entry.name),
-                [receipt(receipts, "the release declares the entry's name")],
+                [receipt(receipts, "entry", "the release declares the entry's name")],
             );
         }
         _ if let Some(published) = case
@@ -171,10 +175,7 @@ pub fn identity(case: &Case<'_>, grading: &mut Grading) {
             .as_ref()
             .filter(|it| it.is_same() && case.reviewed.material == Material::Repository) =>
         {
-            grading.pass(
-                format!("The commit's code is that of {}.", published.release),
-                [receipt(&published.receipts, &published.sentence())],
-            );
+            grading.pass(format!("The commit's code is that of {}.", published.release), [compared(published)]);
         }
         _ => {
             let step = if case.package.is_some() {

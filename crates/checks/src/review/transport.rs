@@ -15,7 +15,7 @@ impl<'c> Case<'c> {
         self.analysis.transports.iter().filter(move |it| it.kind == kind)
     }
 
-    fn offers(&self, kind: TransportKind) -> bool {
+    pub(super) fn offers(&self, kind: TransportKind) -> bool {
         self.transports(kind).next().is_some()
     }
 

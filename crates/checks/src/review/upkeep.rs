@@ -48,7 +48,8 @@ pub fn resources(case: &Case<'_>, grading: &mut Grading) {
 pub fn maintenance(case: &Case<'_>, grading: &mut Grading) {
     let receipts = &case.repository.receipts;
     if let Some((package, notice)) = case.package.and_then(|it| Some((it, it.release()?.withdrawn.as_ref()?))) {
-        grading.fail(Medium, "Its publisher has withdrawn this release.", [receipt(&package.project.receipts, notice)]);
+        let cited = [receipt(&package.project.receipts, "withdrawn", notice)];
+        grading.fail(Medium, "Its publisher has withdrawn this release.", cited);
     }
     let repository = match &case.repository.answer {
         Answer::Found(repository) => repository,
@@ -56,7 +57,7 @@ pub fn maintenance(case: &Case<'_>, grading: &mut Grading) {
             grading.concern(
                 Medium,
                 "The repository that it names does not open.",
-                [receipt(receipts, "GitHub has no such public repository")],
+                [receipt(receipts, "missing", "GitHub has no such public repository")],
             );
             return;
         }
@@ -70,22 +71,22 @@ pub fn maintenance(case: &Case<'_>, grading: &mut Grading) {
         }
     };
     let days = repository.pushed_at.map(|time| case.now.duration_since(time).as_hours() / 24);
-    let cited = |detail: String| [receipt(receipts, &format!("{}: {detail}", repository.full_name))];
+    let cited = |fact, detail: &str| [receipt(receipts, fact, &format!("{}: {detail}", repository.full_name))];
     match (days, &repository.security_policy.answer) {
         _ if repository.is_archived => {
-            grading.fail(Medium, "Its repository is archived, so no flaw will be fixed.", cited("archived".into()))
+            grading.fail(Medium, "Its repository is archived, so no flaw will be fixed.", cited("archived", "archived"))
         }
         (Some(days), _) if days > QUIET_DAYS => grading.concern(
             Medium,
             format!("Nothing has been pushed for {days} days."),
-            cited(format!("last push {days} days ago")),
+            cited("quiet", &format!("last push {days} days ago")),
         ),
         (Some(days), Answer::Found(policy)) => grading.pass(
             "It is being worked on, and says how to report a flaw.",
-            cited(format!("last push {days} days ago; {policy}")),
+            cited("policy", &format!("last push {days} days ago; {policy}")),
         ),
         (Some(_), Answer::Missing) => {
-            grading.concern(Low, "It is being worked on, but has no security policy.", cited("no SECURITY.md".into()))
+            grading.concern(Low, "It is being worked on, but has no security policy.", cited("unset", "no SECURITY.md"))
         }
         _ => grading.unknown(
             "Its security policy or its last push could not be read.",

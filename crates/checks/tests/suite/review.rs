@@ -2,9 +2,11 @@
 
 use mcpassay_checks::powers::{Extent, Powers};
 use mcpassay_checks::review::conclusion::Reviewed;
-use mcpassay_checks::review::{Case, Material, abilities, grade, leads, obstacles, sinks};
-use mcpassay_checks::rubric::{self, Basis, Ledger, LedgerTarget, Transport, Verdict, calculate};
-use mcpassay_model::source::{Analysis, Declared, Doubt, Flow, FlowClass, FlowKind, Place, Remark, Source};
+use mcpassay_checks::review::{Case, Graded, Judge, Material, abilities, grade, leads, merging, obstacles, sinks};
+use mcpassay_checks::rubric::{self, Basis, Grade, Ledger, LedgerTarget, Transport, Verdict, calculate};
+use mcpassay_model::source::{
+    Analysis, CallKind, Declared, Doubt, Flow, FlowClass, FlowKind, OutsideCall, Place, Remark, Source,
+};
 use mcpassay_model::{Answer, Lookup, Severity};
 use serde_json::json;
 
@@ -123,6 +125,13 @@ fn a_sink_is_told_once_by_its_gravest_flow() {
     assert_eq!(sinks[0].sentence(), "`name` of `find` leaves its root; also reached from `list` (`name`)");
 }
 
+fn powers_of(analysis: Analysis) -> Powers {
+    let (_, mut server) = mcpassay_checks::stand_in("s", "s", Default::default());
+    let source = Source { analysis, ..Source::default() };
+    server.code.push(Lookup { answer: Answer::Found(source.into()), receipts: Vec::new() });
+    Powers::of(&server, &str::to_owned)
+}
+
 #[test]
 fn an_audit_and_a_review_agree_on_what_a_caller_chooses() {
     use Extent::{Any, None, Unknown};
@@ -143,12 +152,61 @@ fn an_audit_and_a_review_agree_on_what_a_caller_chooses() {
             Some(it) if it.text.starts_with("None") => None,
             _ => Unknown,
         });
-        let (_, mut server) = mcpassay_checks::stand_in("s", "s", Default::default());
-        let source = Source { analysis, ..Source::default() };
-        server.code.push(Lookup { answer: Answer::Found(source.into()), receipts: Vec::new() });
-        let Powers { commands, files, hosts, .. } = Powers::of(&server, &str::to_owned);
+        let Powers { commands, files, hosts, .. } = powers_of(analysis);
         assert_eq!(([commands.extent, files.extent, hosts.extent], told), (due, due), "{class:?} {kind:?}");
     }
+}
+
+#[test]
+fn a_host_that_a_caller_chooses_past_a_guard_is_any_in_an_audit_and_in_a_review() {
+    for (is_callers_choice, due) in [(true, Extent::Any), (false, Extent::Limited)] {
+        let call = OutsideCall {
+            kind: CallKind::Request,
+            target: None,
+            set_by: Vec::new(),
+            is_callers_choice,
+            tools: vec!["find".into()],
+            carries_arguments: true,
+            has_timeout: true,
+            has_size_limit: true,
+            place: place(3),
+        };
+        let analysis = Analysis { calls: vec![call], ..sound() };
+        let told = abilities::of(&analysis, None).into_iter().find(|it| it.topic == "Hosts").unwrap();
+        assert_eq!([told.is_unconfined, told.text.starts_with("A caller chooses the host")], [is_callers_choice; 2]);
+        let Powers { commands, hosts, .. } = powers_of(analysis);
+        assert_eq!((commands.extent, hosts.extent), (Extent::None, due));
+    }
+}
+
+#[test]
+fn evidence_of_an_earlier_run_is_renewed_by_its_fact_in_any_words() {
+    let graded = |evidence: serde_json::Value| -> Grade {
+        let grade = json!({"id": "supply.launch", "status": "pass", "severity": "none", "reason": "Read.", "evidence": [evidence]});
+        serde_json::from_value(grade).unwrap()
+    };
+    let target = LedgerTarget {
+        identity: "s".into(),
+        transport: Transport::Stdio,
+        review_basis: Basis::Source,
+        revision: "a".repeat(40),
+        deployment: "here".into(),
+    };
+    let merged = |mut theirs: serde_json::Value| {
+        (theirs["source"], theirs["seal"]) = (json!("receipt:old"), json!("0"));
+        let grade =
+            graded(json!({"source": "receipt:new", "detail": "now", "fact": "f", "by": "mcpassay", "seal": "1"}));
+        let mut ours = [Graded { grade, judge: Judge::Mcpassay, next_step: None, replaced: None }];
+        let ledger =
+            Ledger { rubric_version: rubric::VERSION.into(), target: target.clone(), checks: vec![graded(theirs)] };
+        merging::merge(&mut ours, &target, &ledger, &sound(), &["new"]).ok()?;
+        Some(["source", "detail", "by"].map(|key| ours[0].grade.evidence[0][key].as_str().unwrap()).join(" "))
+    };
+    assert_eq!(merged(json!({"detail": "then", "fact": "f"})).unwrap(), "receipt:new then reviewer");
+    assert_eq!(merged(json!({"detail": "now", "fact": "other"})), None);
+    // An earlier release named no fact.
+    assert_eq!(merged(json!({"detail": "now"})).unwrap(), "receipt:new now mcpassay");
+    assert_eq!(merged(json!({"detail": "then"})), None);
 }
 
 #[test]

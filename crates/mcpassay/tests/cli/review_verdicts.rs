@@ -119,6 +119,28 @@ fn a_url_starts_a_ledger_from_documents_and_contacts_nothing() {
 }
 
 #[test]
+fn a_ledger_of_an_earlier_release_fits_its_own_terms_and_no_others() {
+    const FILES: &str = "launch: these files, as they are";
+    const REACH: &str = "reach: all that this user's account and the given secrets can reach";
+    let home = folder(SOUND);
+    let hosted = format!("hosted, for several users; {FILES}; reach: whatever the account that signs in can reach");
+    for (flags, stored) in [
+        ("", format!("one user's own machine; {FILES}; {REACH}")),
+        ("--transport remote_http", hosted),
+        ("--deployment Laptop", format!("laptop; {FILES}; {REACH}")),
+    ] {
+        let mut ledger = review(&home, flags)["evaluation"].take();
+        ledger["target"]["deployment"] = stored.into();
+        home.write("l.json", ledger.to_string());
+        let run = |more: &str| home.run(&format!("review --offline s --ledger l.json {flags} {more}"));
+        assert_eq!(run("--json").json()["result"], review(&home, flags)["result"], "{flags}");
+        for refused in ["--launch other", "--data-scope other"].map(run) {
+            assert!(refused.status == 2 && refused.says("target.deployment"), "{flags}: {}", refused.err);
+        }
+    }
+}
+
+#[test]
 fn a_reviewers_grade_is_marked_and_a_ledger_that_does_not_fit_is_refused() {
     let home = folder(FLAWED);
     let mut ledger = review(&home, "")["evaluation"].take();

@@ -75,6 +75,10 @@ fn review_in_other_words(flags: &str) -> Value {
 fn status_without(bundle: &Value, words: &Value) -> i32 {
     let (mut reworded, words) = (bundle.clone(), words.as_str().unwrap());
     change_strings(&mut reworded["report"], &|text| text.replace(words, "other words"));
+    // A ledger's target is a stored form, which no release words.
+    for ledger in ["evaluation", "result"] {
+        reworded["report"][ledger]["target"] = bundle["report"][ledger]["target"].clone();
+    }
     assert_ne!(&reworded, bundle);
     verify(&reworded).status
 }

@@ -18,14 +18,7 @@ pub fn blank(report: &mut Value, terms: &Terms) {
     let is_launch_ours = terms.launch.is_none() && report["target"]["kind"] != "release";
     let (deployment, data_scope) = (terms.deployment.is_none(), terms.data_scope.is_none());
     for (name, is_ours) in [("deployment", deployment), ("launch", is_launch_ours), ("data_scope", data_scope)] {
-        let default = report.pointer_mut(&format!("/target/{name}")).filter(|_| is_ours).map(Value::take);
-        let Some(Value::String(default)) = default else { continue };
-        // A ledger's target has all three in one text.
-        for pointer in ["/evaluation/target/deployment", "/result/target/deployment"] {
-            if let Some(Value::String(joined)) = report.pointer_mut(pointer) {
-                *joined = joined.replacen(&default, "", 1);
-            }
-        }
+        report.pointer_mut(&format!("/target/{name}")).filter(|_| is_ours).map(Value::take);
     }
     let grades = items(&report["judgments"]).zip(items(&report["evaluation"]["checks"]));
     let reviewers: Vec<Value> = grades.filter(|it| it.0["by"] == "reviewer").map(|it| it.1["reason"].clone()).collect();
