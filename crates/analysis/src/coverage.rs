@@ -58,7 +58,7 @@ fn status(file: &File, fate: Option<&Fate<'_>>, is_code: bool) -> (Coverage, Str
         (Ok(text), _) if crate::package::manifests::is_broken(&file.path, text) => {
             (Coverage::Skipped, "it cannot be parsed, so its entry points and install hooks are not known".into())
         }
-        _ if ["package.json", "pyproject.toml", "entry_points.txt"].contains(&name) => {
+        _ if ["package.json", "pyproject.toml", "entry_points.txt", "go.mod"].contains(&name) => {
             (Coverage::Read, "read as a manifest".into())
         }
         _ => (Coverage::Partial, "it is not code, and was only searched for secrets".into()),
@@ -174,7 +174,7 @@ fn why_no_server(program: &Program<'_>, manifest: &Manifest) -> String {
     ) {
         (Some(language), _) => format!("the server is written in {language}, which is not analysed"),
         (_, Some(file)) => format!("it starts a compiled program ({}), which is not analysed", file.path),
-        _ if modules().next().is_none() => "it holds no JavaScript, TypeScript or Python".into(),
+        _ if modules().next().is_none() => "it holds no JavaScript, TypeScript, Python or Go".into(),
         _ if is_proxy => "it registers no tool, and seems to be a proxy for another server".into(),
         _ if (1..=4).contains(&imported.len()) => {
             format!(
@@ -213,7 +213,7 @@ fn lost_files(program: &Program<'_>) -> Vec<(u32, String)> {
 /// Whether a file of code is no entry point, declares nothing, and has a name that no other file could be importing.
 fn is_never_loaded(file: u32, seen: &Observed<'_>, program: &Program<'_>) -> bool {
     let entry_points = program.entry_points();
-    if program.language_of(file).is_none()
+    if program.language_of(file).is_none_or(|language| language.files_of_module(program, file).len() > 1)
         || entry_points.is_empty()
         || entry_points.iter().any(|(entry, _)| *entry == file)
         || seen.declarations.iter().any(|it| it.at.file == file)

@@ -15,7 +15,7 @@ fn serving(network: &Network) -> Vec<(At, &Listener)> {
     let has_beside = network.listeners.keys().any(is_beside);
     let has_handler = network.listeners.values().any(|it| !it.is_bare);
     let serves = |(at, it): &(&At, &Listener)| {
-        let is_near = !network.http.is_empty() && (is_beside(at) || !has_beside);
+        let is_near = !network.http.is_empty() && !it.serves_other && (is_beside(at) || !has_beside);
         (it.is_sdk || is_near) && !(it.is_bare && has_handler)
     };
     network.listeners.iter().filter(serves).map(|(at, it)| (*at, it)).collect()
@@ -110,6 +110,23 @@ pub fn of_transports(network: &Network, judges: Judges, places: &Places<'_>) -> 
             steps: transport.open_cors.iter().cloned().chain([places.remark(&listens, *at)]).collect(),
         });
     }
+    flows.extend(network.open_routes.iter().map(|(at, check)| Flow {
+        class: FlowClass::ExposedTransport,
+        kind: FlowKind::Flaw,
+        severity: judges.open_route.severity,
+        tool: None,
+        argument: None,
+        message: judges.open_route.message.to_owned(),
+        breaks_boundary: true,
+        settle: None,
+        sink: String::new(),
+        place: places.place(*at),
+        weak_test: None,
+        steps: vec![
+            places.remark(&format!("another route {}", check.note), check.at),
+            places.remark("this one does not", *at),
+        ],
+    }));
     if let (Some(at), true) = (network.http.first(), listeners.is_empty()) {
         let unseen = Listener { checks: network.checks.clone(), ..Listener::default() };
         transports.push(over_http(*at, &unseen));

@@ -48,7 +48,59 @@ pub enum Expr<'p> {
     /// What `with` binds.
     Entered(&'p Expr<'p>),
     Super,
+    /// A step that the language follows itself, with its operands.
+    Special(&'p (Special, &'p [Expr<'p>], At)),
 }
+
+/// The steps of a language with static types, pointers and several results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Special {
+    /// A module, and the name that it gets, which is empty for its own.
+    Import,
+    /// A name and a function of the package, and for a method its type.
+    Define,
+    EmbeddedFile,
+    PointerType,
+    ListType,
+    MapType,
+    ChannelType,
+    /// The names of its methods.
+    InterfaceType,
+    /// A generic function and its types, or else a table and a key.
+    Instantiate,
+    Zero,
+    Make,
+    New,
+    Composite,
+    /// A value and a type.
+    Assert,
+    Address,
+    /// An address that is given to a call, which may write to it.
+    Reference,
+    Dereference,
+    /// A pointer and a value.
+    StoreThrough,
+    /// A struct, and the name of its field that is about to be set.
+    Holder,
+    /// Several results as one value.
+    Results,
+    /// Such a value and a count.
+    Unpack,
+    /// A result that is an error or null.
+    Outcome,
+    /// Some error.
+    Error,
+    /// `list = append(list, …)`.
+    Extend,
+    /// What a loop is given of a list, a map or a channel.
+    Values,
+    Pairs,
+    Send,
+    Receive,
+}
+
+/// The one field of a class that gives a name to another type.
+pub const UNDERLYING: &str = "<underlying>";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pattern<'p> {
@@ -80,7 +132,7 @@ pub enum Operator {
     Divide,
     /// In Python it also formats text.
     Percent,
-    /// Python's `|`, on types, sets and dictionaries.
+    /// `|`, which in Python also joins types, sets and dictionaries.
     Union,
     Equal,
     In,
@@ -182,7 +234,7 @@ pub struct Function<'p> {
     pub name: &'p str,
     pub kind: FunctionKind,
     pub parameters: &'p [Parameter<'p>],
-    /// JavaScript's `var` names, and `arguments` if it uses that.
+    /// JavaScript's `var` names, and `arguments` if it uses that. Go's type parameters.
     pub hoisted: &'p [&'p str],
     pub body: Body<'p>,
     pub is_generator: bool,
@@ -220,6 +272,8 @@ pub enum ParameterKind {
     KeywordOnly,
     Rest,
     KeywordRest,
+    /// A field of a Go struct whose own fields and methods count as the struct's.
+    Embedded,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -228,7 +282,7 @@ pub struct Class<'p> {
     pub bases: &'p [Expr<'p>],
     /// Its variables become the members of the class.
     pub body: Body<'p>,
-    /// JavaScript's instance fields, or Python's annotated ones.
+    /// JavaScript's instance fields, Python's annotated ones, or those of a Go struct.
     pub fields: &'p [Parameter<'p>],
     pub doc: Option<&'p str>,
     pub at: At,
@@ -237,6 +291,9 @@ pub struct Class<'p> {
 #[derive(Debug, Default)]
 pub struct Module<'p> {
     pub body: Body<'p>,
+    /// Where the files of a folder are one module: its name, and what runs after every file's `body`, stage by stage.
+    pub package: &'p str,
+    pub later_stages: &'p [Body<'p>],
     pub hoisted: &'p [&'p str],
     /// It has `import` or `export` statements.
     pub is_es_module: bool,

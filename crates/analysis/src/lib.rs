@@ -44,7 +44,7 @@ use program::{Fate, Program};
 
 /// Raise it with any change to what an analysis gives, the judges of `checks::flows` included. Cached and stored
 /// analyses of another version are made again.
-pub const VERSION: u32 = 8;
+pub const VERSION: u32 = 9;
 
 /// The stack that the parsers and the engine are given.
 pub const STACK_BYTES: usize = 256 << 20;

@@ -23,7 +23,7 @@ pub const MAX_CODE_BYTES: usize = 48 << 20;
 static SET_UP_MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let marks = ".tool( .tool\n registerTool registerAppTool .addTool add_tool( register_tool( setRequestHandler .list_tools( .call_tool() .listen( \
         uvicorn. ServerTransport( (transport= _http_async( _sse_async( stdio_server( .prompt( .resource( registerPrompt registerResource \
-        \"tools/call\" 'tools/call' .add_middleware(";
+        \"tools/call\" 'tools/call' .add_middleware( .Tool{ .NewTool( .AddTool( .AddTools( .RegisterTool( NewMCPServer( mcp.NewServer( .ListenAndServe";
     AhoCorasick::new(marks.split(' ').filter(|mark| !mark.is_empty())).ok()
 });
 
@@ -116,6 +116,14 @@ impl<'p> Program<'p> {
         self.text(at.file).get(at.start as usize..at.end as usize).unwrap_or_default()
     }
 
+    /// Where a text stands, if it is a literal that is still a part of its file.
+    pub fn place_of(&self, text: &str) -> Option<At> {
+        self.fates.keys().find_map(|&file| {
+            let start = text.as_ptr().addr().checked_sub(self.text(file).as_ptr().addr())?;
+            (start < self.text(file).len()).then(|| At { file, start: start as u32, end: (start + text.len()) as u32 })
+        })
+    }
+
     pub fn language_of(&self, file: u32) -> Option<&'static dyn Language> {
         self.languages.get(file as usize).copied().flatten()
     }
@@ -144,9 +152,11 @@ impl<'p> Program<'p> {
         });
         let (fate, code) = match lowered {
             Ok(mut module) => {
-                let Module { body, hoisted, is_es_module, .. } = module;
+                let Module { body, package, later_stages, hoisted, is_es_module, .. } = module;
                 let code = Module {
                     body,
+                    package,
+                    later_stages,
                     hoisted,
                     is_es_module,
                     reassigned: std::mem::take(&mut module.reassigned),
@@ -186,6 +196,9 @@ impl<'p> Program<'p> {
         for file in (0..self.tree.files.len() as u32).filter(|it| self.languages[*it as usize].is_some()) {
             let path = self.path(file);
             let reason = roles::aside(path).map(|it| it.to_string()).or_else(|| match has_server {
+                _ if let Some(reason) = self.language_of(file).and_then(|it| it.why_unused(self, file, has_server)) => {
+                    Some(reason.into())
+                }
                 true if !self.tree.starts.is_empty() => {
                     Some("the script that is started was not seen to load it".into())
                 }

@@ -92,6 +92,8 @@ impl Use<'_> {
 /// What else the handler does that bears on a sink.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Circumstances {
+    /// The code can call only what its data offers.
+    pub is_confined: bool,
     /// The contents of the file that is read go out in a request.
     pub is_sent_away: bool,
     /// The client runs code of the package's for each request or connection, which may refuse it.
@@ -184,6 +186,7 @@ pub enum Strength {
     Configured,
 }
 
+#[derive(Clone, Copy)]
 pub struct Exposure {
     pub severity: Severity,
     pub message: &'static str,
@@ -203,4 +206,6 @@ pub enum Unsettled {
 pub struct Judges {
     pub reaches: fn(&[Reach<'_>]) -> Vec<Judgment>,
     pub listener: fn(&Listening) -> Option<Exposure>,
+    /// What it means that a route to MCP lacks the authentication of another.
+    pub open_route: Exposure,
 }

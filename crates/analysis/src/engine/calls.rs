@@ -126,6 +126,7 @@ impl<'p> Machine<'_, 'p> {
                 Some(result).filter(|it| it.objects().next().is_some()).unwrap_or(function)
             }
             Kind::Function { .. } => self.invoke(id, receiver, arguments),
+            Kind::Class { .. } if self.rules().has_static_types => arguments.get(0),
             Kind::Class { .. } => self.construct(id, arguments),
             Kind::Instance { class, .. } if !self.inherited(class, "__call__").is_none() => {
                 self.call_method(self.object(id), "__call__", arguments)
@@ -135,6 +136,9 @@ impl<'p> Machine<'_, 'p> {
     }
 
     pub fn call_method(&mut self, receiver: Value<'p>, name: &'p str, arguments: Arguments<'p>) -> Value<'p> {
+        if let Some(result) = self.language().method(self, receiver, name, arguments) {
+            return result;
+        }
         if receiver.atoms().any(|atom| matches!(atom, Atom::Text(_) | Atom::Taint(_) | Atom::Pattern(_)))
             && receiver.atoms().all(|atom| !matches!(atom, Atom::Object(_) | Atom::Library(_)))
         {
@@ -410,7 +414,9 @@ impl<'p> Machine<'_, 'p> {
                     let extra: Vec<_> = arguments.keywords.iter().copied().filter(is_extra).collect();
                     self.record(&[&extra[..], &[(SPREAD, arguments.spread)]].concat(), arguments.at)
                 }
-                ParameterKind::Positional => self.named_argument(&arguments, parameter.name).or(arguments.get(index)),
+                ParameterKind::Positional | ParameterKind::Embedded => {
+                    self.named_argument(&arguments, parameter.name).or(arguments.get(index))
+                }
                 ParameterKind::KeywordOnly => self.named_argument(&arguments, parameter.name).or(arguments.more),
             };
             let value = language.parameter(self, id, parameter, given);
@@ -434,11 +440,12 @@ impl<'p> Machine<'_, 'p> {
     pub fn taints_within(&mut self, value: Value<'p>, found: &mut Vec<&'p Taint<'p>>) {
         const DEEPEST: u8 = 4;
         const MOST_VISITS: usize = 200;
-        let is_record = |it: &Library<'p>| it.arguments.is_some() && it.name.starts_with(char::is_uppercase);
+        let is_constructor = self.rules().is_constructor;
+        let is_record = |it: &Library<'p>| it.arguments.is_some() && is_constructor(it.name);
         let may_hold = |value: &Value<'p>| {
             value.0.iter().any(|atom| match atom {
                 Atom::Library(library) => is_record(library),
-                other => matches!(other, Atom::Taint(_) | Atom::Object(_)),
+                other => matches!(other, Atom::Taint(_) | Atom::Object(_) | Atom::Link(_)),
             })
         };
         let (mut pending, mut visits) = (smallvec::SmallVec::<[_; 16]>::new(), 0);
@@ -466,6 +473,10 @@ impl<'p> Machine<'_, 'p> {
                     Atom::Library(library @ Library { arguments: Some(given), .. }) if is_record(library) => {
                         pending.extend(given.values().filter(may_hold).map(deeper));
                         given.positional.len() + given.keywords.len()
+                    }
+                    Atom::Link(&(holder, name)) => {
+                        pending.extend(holder.objects().map(|id| deeper(self.heap.get(id, name))));
+                        1
                     }
                     _ => continue,
                 };

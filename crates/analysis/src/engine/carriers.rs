@@ -74,6 +74,13 @@ impl<'p> Machine<'_, 'p> {
         self.viewed(value, |taint| Taint { guards: taint.guards | guards, ..taint })
     }
 
+    /// A text as a literal of a programming language, between double quotes.
+    pub fn quoted_literal(&mut self, text: Value<'p>) -> Value<'p> {
+        let inside = self.guarded(text, Guards::LITERAL | Guards::NO_LEADING_DASH | Guards::without("\""));
+        let quote = self.one(Atom::Text("\""));
+        if inside.taints().next().is_some() { self.concatenate(&[quote, inside, quote]) } else { inside }
+    }
+
     fn sanitize(&mut self, proof: Proof, subject: Value<'p>, arguments: &Arguments<'p>) -> Option<Value<'p>> {
         let at = arguments.at;
         Some(match proof {
@@ -86,16 +93,13 @@ impl<'p> Machine<'_, 'p> {
             Proof::ShellQuoted => {
                 self.viewed(subject, |taint| Taint { guards: taint.guards | Guards::SHELL_QUOTED, before: "", ..taint })
             }
-            Proof::Literal => {
-                let inside = self.guarded(subject, Guards::LITERAL | Guards::NO_LEADING_DASH | Guards::without("\""));
-                let quote = self.one(Atom::Text("\""));
-                if inside.taints().next().is_some() { self.concatenate(&[quote, inside, quote]) } else { inside }
-            }
+            Proof::Literal => self.quoted_literal(subject),
             Proof::FileName => self.each(subject, |this, atom| match atom {
                 Atom::Taint(taint) => this.last_part(taint),
                 _ => Value::UNKNOWN,
             }),
             Proof::IsInert => self.asserting(subject, Guards::HARMLESS, at),
+            Proof::IsLocal => self.asserting(subject, Guards::CONTAINED, at),
             Proof::IsAbsolute => self.is_absolute(subject, at),
             Proof::TestsAddress => self.address_test(subject, at),
             Proof::Unread => {

@@ -11,7 +11,7 @@ use super::value::{Arguments, DoubtKind, Library, Value, both, without};
 use crate::ir::{At, Class, Parameter};
 use crate::tables::COMMON_METHODS;
 
-/// The cell of an instance that holds the call of its library base class.
+/// The cell of an instance that holds the call of its library base class, and of a library's struct that holds its type.
 pub const BASE: &str = "<base>";
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub struct Classes<'p> {
     /// The classes that define each method.
     pub by_method: FxHashMap<&'p str, Vec<Id>>,
     /// The latest instance that start-up made of each class, or of one derived from it.
-    instances: FxHashMap<Id, Id>,
+    pub instances: FxHashMap<Id, Id>,
     /// The classes of which an instance is being supposed.
     supposing: Vec<Id>,
 }
@@ -127,11 +127,19 @@ impl<'p> Machine<'_, 'p> {
         } else {
             self.call(constructor, instance, Arguments { form: crate::ir::CallForm::Plain, ..arguments });
         }
+        self.note_instance(id, class, arguments.at);
+        instance
+    }
+
+    pub fn note_instance(&mut self, id: Id, class: Id, at: At) {
         if self.call.is_none() {
             self.lineage(class).into_iter().for_each(|class| _ = self.classes.instances.insert(class, id));
         }
-        self.observe_object(id, arguments.at);
-        instance
+        self.observe_object(id, at);
+    }
+
+    pub fn is_library_struct(&self, id: Id) -> bool {
+        matches!(self.heap.kind(id), Kind::Record { .. }) && !self.heap.get(id, BASE).is_none()
     }
 
     /// What a class does with its arguments when it has no constructor of its own: a data class keeps them.

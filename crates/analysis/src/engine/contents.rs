@@ -11,7 +11,7 @@ use crate::package::roles;
 use crate::tables::listed;
 
 /// These take the path and then the contents.
-const WRITERS: &str = "writeFile writeFileSync appendFile appendFileSync outputFile write_text write_bytes";
+const WRITERS: &str = "writeFile writeFileSync appendFile appendFileSync outputFile write_text write_bytes WriteFile";
 /// These add to a form or a body that is sent later.
 const COLLECTORS: &str = "append attach add_attachment add_field set_payload Blob File";
 

@@ -92,6 +92,7 @@ impl<'p> Machine<'_, 'p> {
                 self.frames.last_mut().into_iter().for_each(|frame| frame.yielded.push(value));
                 value
             }
+            Expr::Special(&(step, operands, at)) => self.language().special(self, step, operands, at),
             Expr::Entered(value) => {
                 let value = self.evaluate(*value);
                 self.each(value, Self::entered)

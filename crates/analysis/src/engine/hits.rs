@@ -10,7 +10,7 @@ use super::traces::Way;
 use super::value::{Arguments, Atom, Library, Taint, Value};
 
 /// The options by which a client takes code that sees each request or connection.
-const HOOKS: &str = "event_hooks transport mounts connector resolver trace_configs dispatcher agent httpAgent httpsAgent lookup dnsLookup beforeRedirect hooks";
+const HOOKS: &str = "event_hooks transport mounts connector resolver trace_configs dispatcher agent httpAgent httpsAgent lookup dnsLookup beforeRedirect hooks Transport CheckRedirect";
 
 impl<'p> Machine<'_, 'p> {
     pub fn hit(&mut self, value: Value<'p>, used_as: Use<'p>, callee: &Library<'p>, arguments: &Arguments<'p>) {
@@ -30,6 +30,7 @@ impl<'p> Machine<'_, 'p> {
                     self.call.as_ref().is_some_and(|call| call.is_in_read_only_transaction);
                 circumstances.has_read_only_option = all.iter().any(|given| self.mentions_read_only(given));
             }
+            Use::Code => circumstances.is_confined = self.known(callee).sinks.iter().any(|(sink, _)| sink.is_confined),
             _ => {}
         }
         self.record_hit(value, used_as, circumstances, callee, arguments);
@@ -85,7 +86,7 @@ impl<'p> Machine<'_, 'p> {
         }
     }
 
-    fn has_hook(&mut self, options: &Arguments<'p>) -> bool {
+    pub fn has_hook(&mut self, options: &Arguments<'p>) -> bool {
         HOOKS.split(' ').any(|name| {
             let hook = self.option(options, name);
             self.holds(hook, 0, &|this, _, value| {

@@ -13,6 +13,12 @@ pub trait Layer<'p> {
     /// Takes over the reading of a member.
     fn intercept_member(&mut self, object: Value<'p>, name: &'p str, at: At) -> Option<Value<'p>>;
 
+    /// Takes over a call of a method, whatever its receiver.
+    fn intercept_method(&mut self, receiver: Value<'p>, name: &'p str, arguments: Arguments<'p>) -> Option<Value<'p>>;
+
+    /// The caller's arguments are decoded into an instance of this class.
+    fn observe_input_type(&mut self, class: Id);
+
     /// Takes over a comparison with one of the program's own values.
     fn intercept_comparison(&mut self, subject: Value<'p>, other: Value<'p>) -> Option<Test<'p>>;
 
@@ -22,6 +28,9 @@ pub trait Layer<'p> {
     fn observe_call(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>, result: Value<'p>);
 
     fn observe_object(&mut self, id: Id, at: At);
+
+    /// Start-up makes a closure.
+    fn observe_function(&mut self, id: Id);
 
     /// An object is given a member.
     fn observe_member(&mut self, id: Id, name: &'p str, value: Value<'p>);

@@ -71,7 +71,9 @@ impl<'p> Machine<'_, 'p> {
             (GLOBAL, "globalThis" | "global" | "window", _) if library.parent.is_none() => {
                 return self.library_value(GLOBAL, name, None);
             }
-            ("path" | "os", _, "sep") => return self.one(Atom::Text("/")),
+            ("path" | "os", _, "sep") | ("os" | "path/filepath", _, "PathSeparator" | "Separator") => {
+                return self.one(Atom::Text("/"));
+            }
             ("typing" | "typing_extensions", _, "TYPE_CHECKING") => return Value::UNKNOWN,
             _ => {}
         }
@@ -156,7 +158,8 @@ impl<'p> Machine<'_, 'p> {
             return result;
         }
         // What a library gives back may be one of the package's own objects, as from a cache or a context.
-        let is_result = library.chain().any(|it| it.arguments.is_some());
+        let is_result = library.chain().any(|it| it.arguments.is_some())
+            && (library.root.is_empty() || !self.rules().has_static_types);
         if is_result && self.classes.by_method.contains_key(name) && !self.claims_method(name) {
             let callee = self.keep(library.below(name));
             let known = self.known(callee);

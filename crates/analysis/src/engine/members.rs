@@ -3,6 +3,7 @@
 use mcpassay_model::guards::Guards;
 
 use super::Machine;
+use super::classes::BASE;
 use super::expressions::TRUTH;
 use super::heap::{ANY_KEY, Id, Kind};
 use super::layer::Layer;
@@ -43,7 +44,7 @@ impl<'p> Machine<'_, 'p> {
         let found = self.each(object, |this, atom| match atom {
             Atom::Object(id) => this.deeper(|this| this.own_member(id, name, at)),
             Atom::Library(library) => this.library_member(library, name, at),
-            Atom::Taint(taint) => this.tainted_member(taint, name, at),
+            Atom::Taint(taint) => this.tainted_member(taint, this.language().text_member(taint, name), at),
             // A member of a Python enum is kept as its value.
             Atom::Text(_) | Atom::Number(_) if name == "value" => this.one(atom),
             Atom::Text("") if name == "length" => this.one(Atom::Number(0.0)),
@@ -64,6 +65,7 @@ impl<'p> Machine<'_, 'p> {
 
     fn own_member(&mut self, id: Id, name: &'p str, at: At) -> Value<'p> {
         let (kind, receiver) = (self.heap.kind(id), self.object(id));
+        let is_solid = |atom| !matches!(atom, Atom::Null | Atom::Unknown);
         let own = match kind {
             Kind::Inlined(library) => return self.library_member(library, name, at),
             Kind::Class { .. } => self.inherited(id, name),
@@ -74,6 +76,10 @@ impl<'p> Machine<'_, 'p> {
             // A text that was stored under a key that is not known may have replaced this member.
             Kind::Record { .. } if !own.is_none() && self.heap.get(id, ANY_KEY).chosen().next().is_some() => {
                 self.join(own, self.heap.get(id, ANY_KEY))
+            }
+            Kind::Instance { .. } if !own.is_none() && !own.atoms().any(is_solid) => {
+                let typed = self.language().missing_field(self, id, name).filter(|it| it.atoms().any(is_solid));
+                typed.unwrap_or(own)
             }
             _ if !own.is_none() => own,
             Kind::Instance { class, .. } => match self.inherited(class, name) {
@@ -109,6 +115,10 @@ impl<'p> Machine<'_, 'p> {
     }
 
     fn missing_on_record(&mut self, id: Id, name: &'p str, at: At) -> Value<'p> {
+        // A struct of a library's type has the library's other fields, and its methods.
+        if let (Kind::Record { .. }, [Atom::Library(base)]) = (self.heap.kind(id), self.heap.get(id, BASE).0) {
+            return self.library_member(base, name, at);
+        }
         let (spread, any) = (self.heap.get(id, SPREAD), self.heap.get(id, ANY_KEY));
         let inherited = if spread.is_none() { spread } else { self.member(spread, name, at) };
         // An object that this call wrote out has no members but those that were seen.
@@ -118,11 +128,14 @@ impl<'p> Machine<'_, 'p> {
     }
 
     fn missing_on_instance(&mut self, id: Id, class: Id, name: &'p str, at: At) -> Value<'p> {
+        if let Some(value) = self.language().missing_field(self, id, name) {
+            return value;
+        }
         match (name, self.library_base(class)) {
             ("__class__" | "constructor", _) => self.object(class),
             ("__dict__", _) => self.object(id),
             (_, Some(base)) if self.heap.get(id, SPREAD).is_none() => {
-                let made = self.heap.get(id, super::classes::BASE).libraries().next();
+                let made = self.heap.get(id, BASE).libraries().next();
                 let instance = made.unwrap_or_else(|| self.called(base, Arguments::none(at)));
                 self.library_member(instance, name, at)
             }
@@ -274,9 +287,12 @@ impl<'p> Machine<'_, 'p> {
         let is_certain = object.objects().count() == 1 && key.0.len() == 1;
         if let Some(name) = key.literal()
             && !self.intercept_store(object, name, value)
-            && object.libraries().next().is_some()
+            && (object.libraries().next().is_some() || object.objects().any(|id| self.is_library_struct(id)))
         {
             self.call_back(value, self.here());
+        }
+        for (library, name) in object.libraries().filter_map(|it| Some((it, key.literal()?))) {
+            self.language().library_store(self, library, name, value);
         }
         if object.taints().any(|it| it.origin == Origin::Environment && it.name == "*") {
             self.hand_off("the environment of its programs".into(), [key, value], self.here());

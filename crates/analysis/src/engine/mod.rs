@@ -15,7 +15,7 @@ mod commands;
 mod conditions;
 mod contents;
 mod escapes;
-mod expressions;
+pub mod expressions;
 mod giving_up;
 pub mod heap;
 mod hits;
@@ -53,7 +53,7 @@ use crate::ir::At;
 use crate::languages::{self, Language, Rules};
 use crate::patterns::{Anchoring, Proof};
 use crate::program::Program;
-use budget::{BUNDLED_STATEMENT_STEPS, BYTES_PER_STEP, CALLBACK_STEPS, STATEMENT_STEPS};
+use budget::{BUNDLED_STATEMENT_STEPS, BYTES_PER_STEP, STATEMENT_STEPS};
 use heap::{Heap, Id, Kind};
 use observed::Observed;
 use value::{Arguments, Atom, Facts, Library, Step, Taint, Test, Union, Value};
@@ -119,12 +119,13 @@ pub struct Machine<'m, 'p> {
     pub progress: usize,
     caches: Caches<'p>,
     modules: modules::Modules<'p>,
-    classes: classes::Classes<'p>,
+    pub classes: classes::Classes<'p>,
     pub start: start::StartUp<'p>,
     /// Present while a handler is followed.
     pub call: Option<traces::Trace<'p>>,
     traces: traces::Traces<'p>,
     pub layer: crate::mcp::State<'p>,
+    pub go: languages::go::State<'p>,
     pub seen: Observed<'p>,
 }
 
@@ -169,6 +170,7 @@ impl<'m, 'p> Machine<'m, 'p> {
             call: None,
             traces: Default::default(),
             layer: Default::default(),
+            go: Default::default(),
             seen: Observed::default(),
         }
     }

@@ -7,8 +7,8 @@ use super::heap::{Id, Kind};
 use super::members::SPREAD;
 use super::value::{Atom, HOLES, Origin, Value};
 use super::{Machine, Path};
-use crate::ir::{At, Expr, Module};
-use crate::languages::OpenModule;
+use crate::ir::{At, Body, Expr};
+use crate::languages::{Language, OpenModule};
 use crate::program::Resolved;
 
 /// The cell of a module's scope that leads to what it exports.
@@ -18,7 +18,7 @@ pub const ES_MODULE: &str = "<es>";
 
 #[derive(Default)]
 pub struct Modules<'p> {
-    /// By file: a Python module, or JavaScript's `module` object.
+    /// By file: a Python module, a Go package, or JavaScript's `module` object.
     loaded: FxHashMap<u32, Id>,
     /// Python packages without an `__init__.py`, by folder.
     namespaces: FxHashMap<&'p str, Id>,
@@ -32,6 +32,11 @@ pub struct Modules<'p> {
 }
 
 impl Modules<'_> {
+    /// How many files have been loaded.
+    pub fn count(&self) -> usize {
+        self.loaded.len()
+    }
+
     pub fn made(&self, id: Id) -> bool {
         self.late_objects.iter().rev().any(|objects| objects.contains(&id))
     }
@@ -68,30 +73,38 @@ impl<'p> Machine<'_, 'p> {
         self.object(id)
     }
 
-    /// Runs a file once, and gives what importing it gives.
+    /// Runs a file's module once, and gives what importing it gives.
     pub fn load(&mut self, file: u32) -> Value<'p> {
         const DEEPEST: usize = 300;
-        let at = At { file, ..At::default() };
-        let language = self.program.language(at);
-        let module = match self.modules.loaded.get(&file) {
-            Some(module) => *module,
-            None if self.modules.depth >= DEEPEST || self.is_spent() => return Value::UNKNOWN,
-            None => {
-                let Some(code) = self.program.module(file) else { return Value::UNKNOWN };
-                let OpenModule { module, scope } = language.open_module(self, &code, file);
-                self.modules.loaded.insert(file, module);
-                self.run_module(scope, &code, at);
-                if self.call.is_some() {
-                    self.modules.late_objects.push(module..self.heap.len() as Id);
-                }
-                module
-            }
-        };
-        language.imported(self, module)
+        let language = self.program.language(At { file, ..At::default() });
+        if !self.modules.loaded.contains_key(&file) && self.modules.depth < DEEPEST && !self.is_spent() {
+            self.run_files(language, &language.files_of_module(self.program, file));
+        }
+        self.modules.loaded.get(&file).map_or(Value::UNKNOWN, |module| language.imported(self, *module))
     }
 
-    fn run_module(&mut self, scope: Id, code: &Module<'p>, at: At) {
-        self.modules.reassigned.extend(&code.reassigned);
+    fn run_files(&mut self, language: &dyn Language, files: &[u32]) {
+        let (mut opened, mut shared) = (Vec::new(), None);
+        for &file in files {
+            let Some(code) = self.program.module(file) else { continue };
+            let OpenModule { module, scope } = language.open_module(self, &code, file, shared);
+            self.modules.reassigned.extend(&code.reassigned);
+            opened.push((scope, [&[code.body], code.later_stages].concat(), At { file, ..At::default() }));
+            shared = Some(module);
+        }
+        let Some(module) = shared else { return };
+        self.modules.loaded.extend(files.iter().map(|file| (*file, module)));
+        for stage in 0..opened[0].1.len() {
+            for (scope, stages, at) in &opened {
+                self.run_module(*scope, stages.get(stage).copied().unwrap_or_default(), *at);
+            }
+        }
+        if self.call.is_some() {
+            self.modules.late_objects.push(module..self.heap.len() as Id);
+        }
+    }
+
+    fn run_module(&mut self, scope: Id, body: Body<'p>, at: At) {
         let language = self.program.language(at);
         // What a module does is the same whichever path first imports it.
         let (facts, call) = (std::mem::take(&mut self.facts), self.call.take());
@@ -99,7 +112,7 @@ impl<'p> Machine<'_, 'p> {
         let steps = if is_bundle { super::BUNDLED_STATEMENT_STEPS } else { super::STATEMENT_STEPS };
         self.modules.depth += 1;
         self.in_frame(self.frame(language, scope, at), |this| {
-            for statement in code.body {
+            for statement in body {
                 this.path = Path::Open;
                 if !this.with_allowance(steps, |this| this.statement(statement)) {
                     this.program.cut_short(at.file);

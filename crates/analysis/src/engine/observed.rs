@@ -129,6 +129,8 @@ pub struct Network {
     /// What stands before MCP, for a package that leaves the listening to something else.
     pub checks: Vec<Check>,
     pub open_cors: Vec<(Settings, At)>,
+    /// The routes to MCP that lack the authentication of another, each with that check.
+    pub open_routes: Vec<(At, Check)>,
 }
 
 /// The names of the settings that must differ from their defaults.
@@ -148,6 +150,8 @@ pub struct Listener {
     pub is_sdk: bool,
     /// It was made without a handler, as one that only tries a port is.
     pub is_bare: bool,
+    /// All that it serves was seen, and MCP is not among that.
+    pub serves_other: bool,
 }
 
 /// Something that refuses requests.

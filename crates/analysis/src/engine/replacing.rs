@@ -34,8 +34,11 @@ impl<'p> Machine<'_, 'p> {
             _ => pattern.literal().filter(|it| !it.is_empty()),
         };
         let put_in = if self.is_function(with) { self.call(with, Value::NONE, Arguments::unknown(at)) } else { with };
+        let required = required_sign(pattern);
         let replacement = put_in.texts().next();
         let result = self.each(text, |this, atom| match (atom, needle) {
+            // What is replaced cannot lie in this text, and so lies in the text around it.
+            (Atom::Taint(taint), _) if required.is_some_and(|sign| taint.guards.excludes(sign)) => this.one(atom),
             (Atom::Taint(taint), _) => {
                 let guards = after_replacing(taint.guards, matched, replacement);
                 // Under its old key it would get back what the path has proved of the old text.
@@ -58,6 +61,19 @@ impl<'p> Machine<'_, 'p> {
         let inside = self.narrate(inside, "is put into a longer text", at);
         self.join(result, inside)
     }
+}
+
+/// A sign that each match of a text or a pattern starts with.
+fn required_sign(pattern: Value<'_>) -> Option<&str> {
+    let start = match pattern.0 {
+        [Atom::Text(needle)] => needle,
+        [Atom::Pattern(it)] if !it.source.contains('|') => it
+            .source
+            .strip_prefix('\\')
+            .filter(|rest| !rest.get(1..).unwrap_or_default().starts_with(['?', '*', '{']))?,
+        _ => return None,
+    };
+    start.get(..1).filter(|sign| "$%{<@#".contains(sign))
 }
 
 /// What holds of a text once each match is replaced. `matched` is what would hold if each were removed.

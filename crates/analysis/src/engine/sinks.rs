@@ -14,7 +14,7 @@ use crate::models::format::{Service, Sink, SinkKind, Slot, Written};
 use crate::surroundings::{host_of, starts_as_sql};
 use crate::tables::{COMMON_METHODS, KEY_FILES, LOG_METHODS, SHELLS, TRUSTED_FILES, listed};
 
-const TIMEOUTS: &str = "timeout signal timeoutMs headersTimeout";
+const TIMEOUTS: &str = "timeout signal timeoutMs headersTimeout Timeout";
 const SIZE_LIMITS: &str = "maxBuffer maxContentLength size max_size limit";
 
 impl<'p> Machine<'_, 'p> {
@@ -239,7 +239,9 @@ impl<'p> Machine<'_, 'p> {
             target.taints().filter(decides).filter(|it| it.origin == Origin::Environment).map(|it| it.name).collect();
         let is_callers_choice = target.chosen().any(|it| decides(&it) && !it.guards.has(Guards::KNOWN_HOST));
         taints.iter().for_each(|taint| self.note_asked(arguments.at, taint));
-        let has_own_timeout = self.models_of(callee.root).iter().any(|model| model.written.has_timeout);
+        let has_deadline =
+            arguments.get(0).libraries().any(|it| it.root == "context" && listed("WithTimeout WithDeadline", it.name));
+        let has_own_timeout = has_deadline || self.models_of(callee.root).iter().any(|model| model.written.has_timeout);
         let has_own_limit = self.known(callee).sinks.iter().any(|(sink, _)| sink.has_size_limit);
         for name in names {
             for taint in taints.iter().filter(|it| {
@@ -311,7 +313,9 @@ impl<'p> Machine<'_, 'p> {
                         .insert((Destination::Library(callee.root.to_owned()), arguments.at))
                 }
                 // What is logged below the usual level is not logged by default.
-                (Origin::Argument, true) if !matches!(callee.name, "debug" | "trace") => {
+                (Origin::Argument, true)
+                    if !is_below_usual_level(callee.name) && !is_below_usual_level(callee.owner()) =>
+                {
                     let what = if taint.name.is_empty() {
                         "all the arguments".to_owned()
                     } else {
@@ -327,6 +331,10 @@ impl<'p> Machine<'_, 'p> {
             }
         }
     }
+}
+
+fn is_below_usual_level(method: &str) -> bool {
+    matches!(method, "debug" | "trace" | "V") || method.starts_with("Debug") || method.starts_with("Trace")
 }
 
 fn pipes_into_shell(line: &str) -> bool {

@@ -4,6 +4,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Machine;
+use super::budget::{CALLBACK_STEPS, STATEMENT_STEPS};
 use super::heap::{Id, Kind};
 use super::layer::Layer;
 use super::value::{Arguments, Atom, Value};
@@ -22,6 +23,8 @@ pub struct StartUp<'p> {
     /// The latest closure of each function.
     functions: FxHashMap<At, Id>,
     pub classes: Vec<Id>,
+    /// How many files had been loaded, and the searches for calls that lead to set-up, the shortest ways first.
+    near_set_up: (usize, Vec<AhoCorasick>),
     left_out: FxHashSet<At>,
     /// The defaults of the command line's options.
     pub options: FxHashMap<&'p str, Value<'p>>,
@@ -70,6 +73,7 @@ impl<'p> Machine<'_, 'p> {
     pub fn note_function(&mut self, id: Id, code: &'p Function<'p>) {
         if self.call.is_none() {
             self.start.functions.insert(code.at, id);
+            self.observe_function(id);
         }
     }
 
@@ -97,8 +101,11 @@ impl<'p> Machine<'_, 'p> {
 
     fn run_callbacks(&mut self) {
         while !self.is_spent() && (self.run_deferred() || !self.start.callbacks.is_empty()) {
-            for (callback, at) in std::mem::take(&mut self.start.callbacks) {
-                let code = self.functions(callback).next().map_or(at, |(_, code)| code.at);
+            let queued = std::mem::take(&mut self.start.callbacks).into_iter();
+            let mut queued: Vec<_> =
+                queued.map(|(it, at)| (it, at, self.functions(it).next().map_or(at, |(_, code)| code.at))).collect();
+            queued.sort_by_cached_key(|(.., code)| self.calls_from_set_up(*code).unwrap_or(usize::MAX));
+            for (callback, at, code) in queued {
                 if self.is_start_up_half_spent()
                     && !self.start.is_finishing
                     && !self.program.is_named_for_server(code.file)
@@ -106,14 +113,42 @@ impl<'p> Machine<'_, 'p> {
                     self.start.postponed.push((callback, at));
                     continue;
                 }
-                self.call_apart(code, |this| _ = this.call(callback, Value::NONE, Arguments::unknown(at)));
+                let steps = if self.calls_from_set_up(code).is_some() { STATEMENT_STEPS } else { CALLBACK_STEPS };
+                self.call_apart_for(steps, code, |this| _ = this.call(callback, Value::NONE, Arguments::unknown(at)));
             }
         }
     }
 
+    /// How many calls lead from a function to one that sets a server up, where names tell that. In Go a whole server
+    /// often runs in one callback of its command line, beside many that do something else.
+    fn calls_from_set_up(&mut self, function: At) -> Option<usize> {
+        const LONGEST_CHAIN: usize = 6;
+        if !self.program.language(function).rules().has_static_types {
+            return None;
+        }
+        if self.start.near_set_up.0 != self.modules.count() {
+            let mut rest: Vec<_> = self.start.functions.iter().map(|(at, id)| (*at, *id)).collect();
+            rest.sort_unstable();
+            let mut level: Vec<_> = rest.iter().copied().filter(|(at, _)| self.program.sets_up(*at)).collect();
+            let mut searches = Vec::new();
+            while let Some(search) = self.calls_of(&level).filter(|_| searches.len() < LONGEST_CHAIN) {
+                rest.retain(|it| level.binary_search(it).is_err());
+                level = rest.iter().copied().filter(|(at, _)| search.is_match(self.program.source(*at))).collect();
+                searches.push(search);
+            }
+            self.start.near_set_up = (self.modules.count(), searches);
+        }
+        let distance = self.start.near_set_up.1.iter().position(|it| it.is_match(self.program.source(function)));
+        self.program.sets_up(function).then_some(0).or(distance)
+    }
+
     /// Follows a function that no code of the package's was seen to call.
     pub fn call_apart(&mut self, function: At, body: impl FnOnce(&mut Self)) {
-        let is_whole = self.with_allowance(super::CALLBACK_STEPS, |this| {
+        self.call_apart_for(CALLBACK_STEPS, function, body);
+    }
+
+    fn call_apart_for(&mut self, steps: u64, function: At, body: impl FnOnce(&mut Self)) {
+        let is_whole = self.with_allowance(steps, |this| {
             this.within(this.scope, function, |this| {
                 this.perhaps(|this| {
                     body(this);
@@ -157,16 +192,21 @@ impl<'p> Machine<'_, 'p> {
 
     /// The functions among `candidates` whose text calls one of `callees` by name.
     fn callers(&self, callees: &[(At, Id)], candidates: &[(At, Id)]) -> Vec<(At, Id)> {
-        /// A shorter name is a minifier's, and means something else in each scope.
+        let Some(search) = self.calls_of(callees) else { return Vec::new() };
+        candidates.iter().copied().filter(|(at, _)| search.is_match(self.program.source(*at))).collect()
+    }
+
+    /// A search for calls of these functions by name.
+    fn calls_of(&self, callees: &[(At, Id)]) -> Option<AhoCorasick> {
+        /// A shorter name is a minifier's, and means something else in each scope. Go's `Run` and `New` are not.
         const SHORTEST_NAME: usize = 4;
         let names =
             callees.iter().filter_map(|(_, id)| self.functions(self.object(*id)).next()).map(|(_, code)| code.name);
-        let calls: Vec<_> = names.filter(|name| name.len() >= SHORTEST_NAME).map(|name| format!("{name}(")).collect();
+        let is_own =
+            |name: &&str| name.len() >= SHORTEST_NAME || name.starts_with(char::is_uppercase) && name.len() == 3;
+        let calls: Vec<_> = names.filter(is_own).map(|name| format!("{name}(")).collect();
         let search = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&calls);
-        let Some(search) = search.ok().filter(|_| !calls.is_empty()) else {
-            return Vec::new();
-        };
-        candidates.iter().copied().filter(|(at, _)| search.is_match(self.program.source(*at))).collect()
+        search.ok().filter(|_| !calls.is_empty())
     }
 
     fn call_unseen(&mut self, id: Id, at: At) {

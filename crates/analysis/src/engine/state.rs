@@ -121,7 +121,9 @@ impl<'p> Machine<'_, 'p> {
 
     /// Notes what a call read, and keeps those of its writes that another call could tell from the earlier state.
     pub fn keep_for_others(&mut self, index: usize, handler: Option<&str>, reads: Reads, writes: &[(Cell, Value<'p>)]) {
-        for &(cell, value) in writes {
+        // A request's context ends with the request.
+        let context = self.go.context;
+        for &(cell, value) in writes.iter().filter(|(cell, _)| Some(cell.0) != context) {
             let mut texts = Texts::new();
             let value = self.as_stored(value, handler.unwrap_or("a tool"), Default::default(), 0, &mut texts);
             let is_first = !self.traces.state.stored.contains_key(&cell);

@@ -28,7 +28,7 @@ pub struct Way<'p> {
 #[derive(Default)]
 pub struct Trace<'p> {
     pub index: usize,
-    name: Option<String>,
+    pub name: Option<String>,
     pub first_frame: usize,
     pub first_object: Id,
     /// The result of each costly call by its function and arguments, with what held after it.

@@ -1,6 +1,7 @@
 //! The front ends: each parses one language and lowers it to the shared form.
 
 mod bundles;
+pub mod go;
 pub mod javascript;
 pub mod python;
 
@@ -69,7 +70,10 @@ impl<'p> Builder<'p> {
     }
 
     fn literal(&mut self, text: &str, at: At) -> Expr<'p> {
-        let text = self.name(text);
+        self.written_literal(self.name(text), at)
+    }
+
+    fn written_literal(&mut self, text: &'p str, at: At) -> Expr<'p> {
         if ["https://", "http://", "wss://", "ws://"].iter().any(|scheme| text.starts_with(scheme)) {
             self.module.urls.push((text, at));
         } else if text.starts_with("./") || text.starts_with("../") || languages::of_path(text).is_some() {

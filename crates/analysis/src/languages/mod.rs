@@ -1,17 +1,18 @@
 //! What the engine asks of a language. A new one implements [`Language`], and is added to [`ALL`].
 
+pub mod go;
 pub mod javascript;
 pub mod python;
 
 use crate::engine::Machine;
 use crate::engine::heap::Id;
-use crate::engine::value::{Arguments, Library, Value};
+use crate::engine::value::{Arguments, Library, Taint, Value};
 use crate::front::Builder;
-use crate::ir::{At, Function, Module, Operator, Parameter};
+use crate::ir::{At, Expr, Function, Module, Operator, Parameter, Special};
 use crate::package::{File, roles};
 use crate::program::{Program, Resolved};
 
-pub const ALL: [&dyn Language; 2] = [&javascript::JavaScript, &python::Python];
+pub const ALL: [&dyn Language; 3] = [&javascript::JavaScript, &python::Python, &go::Go];
 
 /// The plain facts in which languages differ.
 pub struct Rules {
@@ -33,6 +34,10 @@ pub struct Rules {
     pub imports_override: bool,
     /// Annotations are values, from which libraries make schemas.
     pub annotations_are_values: bool,
+    /// A library's function never gives one of the package's own objects, and calling a type converts to it.
+    pub has_static_types: bool,
+    /// How the names of the library's functions start whose result only keeps their arguments, as `Tool(name=…)` does.
+    pub is_constructor: fn(&str) -> bool,
 }
 
 /// A module whose statements have not run yet.
@@ -61,10 +66,29 @@ pub trait Language: Sync {
         None
     }
 
-    fn open_module<'p>(&self, machine: &mut Machine<'_, 'p>, code: &Module<'p>, file: u32) -> OpenModule;
+    /// Why a file that no entry point has loaded is certainly not the server's.
+    fn why_unused(&self, _program: &Program<'_>, _file: u32, _has_server: bool) -> Option<&'static str> {
+        None
+    }
+
+    /// The files that make one module with this one, in the order in which they run.
+    fn files_of_module(&self, _program: &Program<'_>, file: u32) -> Vec<u32> {
+        vec![file]
+    }
+
+    /// `shared` is the module of an earlier one of these files.
+    fn open_module<'p>(
+        &self,
+        machine: &mut Machine<'_, 'p>,
+        code: &Module<'p>,
+        file: u32,
+        shared: Option<Id>,
+    ) -> OpenModule;
 
     /// What importing a module gives.
-    fn imported<'p>(&self, machine: &Machine<'_, 'p>, module: Id) -> Value<'p>;
+    fn imported<'p>(&self, machine: &Machine<'_, 'p>, module: Id) -> Value<'p> {
+        machine.object(module)
+    }
 
     /// What importing a name that is not the package's own gives.
     fn library<'p>(&self, machine: &Machine<'_, 'p>, name: &'p str) -> Value<'p>;
@@ -76,6 +100,41 @@ pub trait Language: Sync {
         callee: &'p Library<'p>,
         arguments: Arguments<'p>,
     ) -> Option<Value<'p>>;
+
+    fn special<'p>(&self, _machine: &mut Machine<'_, 'p>, _step: Special, _of: &'p [Expr<'p>], _at: At) -> Value<'p> {
+        Value::UNKNOWN
+    }
+
+    /// A method that is not looked up in its receiver.
+    fn method<'p>(
+        &self,
+        _machine: &mut Machine<'_, 'p>,
+        _receiver: Value<'p>,
+        _name: &'p str,
+        _arguments: Arguments<'p>,
+    ) -> Option<Value<'p>> {
+        None
+    }
+
+    /// A member that neither an instance nor its class holds, or of which nothing is known.
+    fn missing_field<'p>(&self, _machine: &mut Machine<'_, 'p>, _instance: Id, _name: &'p str) -> Option<Value<'p>> {
+        None
+    }
+
+    /// `object.name = value`, where the object is a library's.
+    fn library_store<'p>(
+        &self,
+        _machine: &mut Machine<'_, 'p>,
+        _object: &'p Library<'p>,
+        _name: &str,
+        _value: Value<'p>,
+    ) {
+    }
+
+    /// The name by which the engine knows a member of a text, such as a URL's host.
+    fn text_member<'p>(&self, _text: &Taint<'p>, name: &'p str) -> &'p str {
+        name
+    }
 
     /// A method that every value of a library has.
     fn library_method<'p>(
@@ -138,6 +197,10 @@ pub trait Language: Sync {
     ) -> bool {
         false
     }
+}
+
+pub fn starts_with_capital(name: &str) -> bool {
+    name.starts_with(char::is_uppercase)
 }
 
 pub fn of_path(path: &str) -> Option<&'static dyn Language> {

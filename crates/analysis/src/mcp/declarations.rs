@@ -30,12 +30,17 @@ impl<'p> Machine<'_, 'p> {
     }
 
     pub(super) fn entry(&mut self, registration: Registration<'p>) -> Entry<'p> {
-        let at = registration.at;
+        let (at, sdk) = (registration.at, sdks::of(self, registration.at));
         let signature = Some(registration.handler)
             .filter(|_| registration.schema.is_none())
             .and_then(|it| sdks::signature(self, it));
         let schema = match signature {
             Some(parameters) => object_of(parameters.into_iter().map(|(it, schema)| (it.name, schema)).collect()),
+            None if let Some(schema) =
+                self.within(self.scope, at, |this| sdk.schema(this, &registration)).flatten() =>
+            {
+                schema
+            }
             None if registration.schema.is_given() => {
                 self.within(self.scope, at, |this| this.schema(registration.schema, 0)).unwrap_or_default()
             }
@@ -57,10 +62,10 @@ impl<'p> Machine<'_, 'p> {
         } else {
             let arguments = self.part(registration.extras, "arguments");
             definition["arguments"] =
-                Some(self.json(arguments, 0)).filter(Json::is_array).unwrap_or_else(|| schema["properties"].clone());
+                Some(sdk.json(self, arguments)).filter(Json::is_array).unwrap_or_else(|| schema["properties"].clone());
         }
         let annotations = self.part(registration.extras, "annotations");
-        definition["annotations"] = self.json(annotations, 0);
+        definition["annotations"] = sdk.json(self, annotations);
         let prefix = self.prefix_of(registration.server);
         // Of a name with a prefix that is set at run time, the bare name is the one without the setting.
         let name = self.loaded(registration.name, Value::UNKNOWN);

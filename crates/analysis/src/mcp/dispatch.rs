@@ -85,11 +85,15 @@ impl<'p> Machine<'_, 'p> {
     /// Where the list could not be followed, the objects that have the form of a tool stand in for it.
     fn look_alikes(&mut self) -> Vec<Entry<'p>> {
         let has_tools = self.seen.declarations.iter().any(|it| it.kind == Offering::Tool);
-        if has_tools && self.seen.tool_gaps.is_empty() {
-            return Vec::new();
-        }
         self.renew_budget();
-        self.suppose_tool_classes();
+        let is_list_whole = has_tools && self.seen.tool_gaps.is_empty();
+        if is_list_whole {
+            // Go's tools pass through registries that settings pick from, and one that is defined is mostly meant.
+            let program = &self.program;
+            self.layer.registry.look_alikes.retain(|(_, at)| program.language(*at).rules().has_static_types);
+        } else {
+            self.suppose_tool_classes();
+        }
         let mut entries: Vec<Entry<'p>> = Vec::new();
         for (object, at) in std::mem::take(&mut self.layer.registry.look_alikes).into_iter().rev() {
             let registration = self.registration_of(Offering::Tool, object, at);
@@ -99,6 +103,9 @@ impl<'p> Machine<'_, 'p> {
             else {
                 continue;
             };
+            if is_list_whole && self.seen.declarations.iter().any(|it| it.name == name) {
+                continue;
+            }
             let has_handler = self.is_function(registration.handler);
             match entries.iter().position(|it| it.names.iter().any(|it| it == name)) {
                 Some(known) if !has_handler || self.is_function(entries[known].registration.handler) => continue,
@@ -111,7 +118,10 @@ impl<'p> Machine<'_, 'p> {
         for entry in &entries {
             if !self.seen.declarations.iter().any(|it| it.kind == Offering::Tool && entry.names.contains(&it.name)) {
                 self.declare(entry);
-                if !has_tools {
+                if is_list_whole {
+                    let note = "some tools are defined, and were not seen to be registered";
+                    self.seen.naming_gap(note.into(), entry.registration.at);
+                } else if !has_tools {
                     self.seen.naming_gap(
                         "its tools were recognised by their form, and not seen to be registered".into(),
                         At::default(),
@@ -127,7 +137,7 @@ impl<'p> Machine<'_, 'p> {
         self.taint(Taint { shape: Some(self.keep(shape)), ..Taint::new(Origin::Argument, "") })
     }
 
-    fn named(&mut self, name: &'p str, shape: Shape<'p>, at: At) -> Value<'p> {
+    pub(super) fn named(&mut self, name: &'p str, shape: Shape<'p>, at: At) -> Value<'p> {
         let steps = Some(self.keep(Step { earlier: None, note: None, at, clock: self.clock }));
         self.taint(Taint { steps, ..Taint::new(Origin::Argument, name) }.shaped(Some(self.keep(shape))))
     }
@@ -148,6 +158,11 @@ impl<'p> Machine<'_, 'p> {
         let has_properties = entry.schema["properties"].as_object().is_some_and(|it| !it.is_empty());
         let goes_by_signature = entry.registration.schema.is_none() || (is_guess && !has_properties);
         self.follow(name, &entry.definition, at, is_guess, |this| {
+            if let Some(result) =
+                this.within(this.scope, at, |this| sdks::of(this, at).call_handler(this, entry)).flatten()
+            {
+                return result;
+            }
             let inner = this.innermost(handler);
             let arguments = match sdks::signature(this, handler).filter(|_| goes_by_signature) {
                 Some(parameters) => {

@@ -186,7 +186,7 @@ impl<'p> Machine<'_, 'p> {
     /// Keeps an object that lists what the message being delivered asks for.
     pub fn note_listing(&mut self, id: Id) {
         let Some(kind) = self.layer.json_rpc.message.and_then(|it| it.method.strip_suffix("/list")) else { return };
-        let listed = self.heap.get(id, kind);
+        let listed = self.member_named(id, kind).map_or(Value::NONE, |name| self.heap.get(id, name));
         if listed.objects().any(|list| matches!(self.heap.kind(list), Kind::List)) {
             self.layer.json_rpc.listings.push(listed);
         }

@@ -27,6 +27,7 @@ pub struct State<'p> {
     registry: registry::Registry<'p>,
     dispatch: dispatch::Dispatch<'p>,
     http: http::Http<'p>,
+    routers: sdks::Routers<'p>,
     json_rpc: json_rpc::JsonRpc<'p>,
     /// What `server.settings.host` is set to.
     configured_host: Value<'p>,
@@ -40,6 +41,7 @@ pub fn observe<'p>(program: &mut Program<'p>) -> Observed<'p> {
     let mut machine = Machine::new(program);
     machine.start_up();
     machine.enter_lifespan();
+    machine.serve_remaining_routes();
     machine.assign_checks();
     machine.budget.end_start_up();
     machine.call_handlers();
@@ -62,6 +64,7 @@ impl Machine<'_, '_> {
 impl<'p> Layer<'p> for Machine<'_, 'p> {
     fn intercept_call(&mut self, callee: &'p Library<'p>, arguments: Arguments<'p>) -> Option<Value<'p>> {
         let read = self.request_call(callee, arguments).or_else(|| self.context_call(callee, arguments));
+        let read = read.or_else(|| sdks::of(self, arguments.at).intercept(self, callee, arguments));
         let read = read.or_else(|| self.message_call(callee, arguments));
         if read.is_some() || self.call.is_some() {
             return read;
@@ -81,6 +84,33 @@ impl<'p> Layer<'p> for Machine<'_, 'p> {
         sdks::of(self, at).context_member(self, object, name, at)
     }
 
+    fn intercept_method(&mut self, receiver: Value<'p>, name: &'p str, arguments: Arguments<'p>) -> Option<Value<'p>> {
+        match name {
+            "Set" | "Add" | "Header" if self.call.is_none() => {
+                self.intercept_store(Value::NONE, arguments.get(0).literal()?, arguments.get(1));
+                None
+            }
+            "ServeHTTP"
+                if self.is_in_route()
+                    && receiver.objects().all(|id| !matches!(self.heap.kind(id), Kind::Module { .. })) =>
+            {
+                self.note_passing_on();
+                Some(self.serve(receiver))
+            }
+            _ => None,
+        }
+    }
+
+    fn observe_function(&mut self, id: Id) {
+        if self.rules().has_static_types && !self.facts.is_empty() {
+            self.layer.routers.made_under.insert(id, self.facts);
+        }
+    }
+
+    fn observe_input_type(&mut self, class: Id) {
+        self.note_input_type(class);
+    }
+
     fn intercept_comparison(&mut self, subject: Value<'p>, other: Value<'p>) -> Option<Test<'p>> {
         self.method_test(subject, other)
     }
@@ -90,6 +120,10 @@ impl<'p> Layer<'p> for Machine<'_, 'p> {
             self.note_cors(value, self.here());
         }
         self.note_answering_store(key, value);
+        // An HTTP server's handler is followed when it listens.
+        if key == "Handler" {
+            return true;
+        }
         let Some(library) = object.libraries().next() else { return false };
         if (library.name, key) == ("settings", "host") {
             self.layer.configured_host = self.join(self.layer.configured_host, value);

@@ -6,10 +6,11 @@ use rustc_hash::FxHashSet;
 use super::json_rpc::Reader;
 use super::sdks;
 use crate::engine::Machine;
-use crate::engine::heap::Kind;
+use crate::engine::heap::{Id, Kind};
 use crate::engine::observed::Offering;
 use crate::engine::value::{Arguments, Atom, GLOBAL, Library, Value};
 use crate::ir::At;
+use crate::package::folder_of;
 
 /// The members under which a definition keeps its handler, and its schema.
 pub const HANDLERS: &str = "execute handler call run handle callback cb fn func function load invoke run_tool";
@@ -101,10 +102,17 @@ pub struct Registry<'p> {
     pub mounts: Vec<(At, &'p str, Option<At>)>,
     /// Objects that have the form of a tool, whether or not they were seen to be registered.
     pub look_alikes: Vec<(Value<'p>, At)>,
+    /// In Go a schema is enforced only for these registrations, unless the server does it for all.
+    pub enforced: FxHashSet<At>,
+    pub enforces_all: bool,
     known: FxHashSet<(At, &'p str, Option<At>)>,
 }
 
 impl Registry<'_> {
+    pub fn is_enforced(&self, registration: At) -> bool {
+        self.enforces_all || self.enforced.contains(&registration)
+    }
+
     /// Whether no tool has been given to an SDK.
     pub fn is_empty(&self) -> bool {
         let has_dispatcher = self.requests.iter().any(|it| it.request == Request::Call(Offering::Tool));
@@ -122,7 +130,7 @@ pub fn is_mcp(root: &str) -> bool {
 
 /// Whether this is an SDK's server class, or an instance of one.
 pub fn is_server(library: &Library<'_>) -> bool {
-    listed("FastMCP McpServer MCPServer Server", library.name) && is_mcp(library.root)
+    listed("FastMCP McpServer MCPServer Server NewMCPServer NewServer", library.name) && is_mcp(library.root)
 }
 
 /// Where the server that a member belongs to was made.
@@ -181,11 +189,7 @@ impl<'p> Machine<'_, 'p> {
     /// callbacks like any other.
     fn make_server(&mut self, callee: &'p Library<'p>, arguments: Arguments<'p>) -> Option<Value<'p>> {
         let instructions = self.option(&arguments, "instructions");
-        if let serde_json::Value::String(text) = self.described_by(instructions, arguments.at)
-            && !self.seen.instructions.contains(&text)
-        {
-            self.seen.instructions.push(text);
-        }
+        self.note_instructions(instructions, arguments.at);
         self.layer.lifespan = self.join(self.layer.lifespan, arguments.keyword("lifespan"));
         let before = self.progress;
         for (name, handler) in arguments.keywords {
@@ -200,6 +204,14 @@ impl<'p> Machine<'_, 'p> {
             sdks::of(self, arguments.at).register(self, Offering::Tool, callee, one);
         }
         (self.progress > before).then(|| self.one(Atom::Library(self.called(callee, arguments))))
+    }
+
+    pub(super) fn note_instructions(&mut self, instructions: Value<'p>, at: At) {
+        if let serde_json::Value::String(text) = self.described_by(instructions, at)
+            && !self.seen.instructions.contains(&text)
+        {
+            self.seen.instructions.push(text);
+        }
     }
 
     fn add_request(&mut self, request: Request, handler: Value<'p>, convention: Convention<'p>, at: At) {
@@ -242,15 +254,15 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn part(&mut self, definition: Value<'p>, names: &'static str) -> Value<'p> {
         let mut found = Value::NONE;
         for atom in definition.atoms() {
-            let has = |this: &Self, name: &str| match atom {
-                Atom::Object(id) => match this.heap.kind(id) {
-                    Kind::Instance { class, .. } => !this.heap.get(id, name).or(this.inherited(class, name)).is_none(),
-                    _ => !this.heap.get(id, name).is_none(),
+            let own_name = |name: &'static str| match atom {
+                Atom::Object(id) => match self.heap.kind(id) {
+                    Kind::Instance { class, .. } if !self.inherited(class, name).is_none() => Some(name),
+                    _ => self.member_named(id, name),
                 },
-                Atom::Library(it) => it.arguments.is_some_and(|it| !it.keyword(name).is_none()),
-                _ => false,
+                Atom::Library(it) => it.arguments.filter(|it| !it.keyword(name).is_none()).map(|_| name),
+                _ => None,
             };
-            let part = match (names.split(' ').find(|name| has(self, name)), atom) {
+            let part = match (names.split(' ').find_map(own_name), atom) {
                 (Some(name), Atom::Library(it)) => it.arguments.map_or(Value::NONE, |it| it.keyword(name)),
                 (Some(name), _) => self.member(self.one(atom), name, At::default()),
                 (None, _) => Value::NONE,
@@ -258,6 +270,17 @@ impl<'p> Machine<'_, 'p> {
             found = self.join(found, part);
         }
         found
+    }
+
+    /// An object's own name for a key of the protocol's. Go's fields start with a capital.
+    pub(super) fn member_named(&self, id: Id, key: &'p str) -> Option<&'p str> {
+        match self.heap.kind(id) {
+            _ if !self.heap.get(id, key).is_none() => Some(key),
+            Kind::Record { at } | Kind::Instance { at, .. } if self.program.language(at).rules().has_static_types => {
+                self.heap.cells(id).iter().find(|it| it.0.eq_ignore_ascii_case(key) && !it.1.is_none()).map(|it| it.0)
+            }
+            _ => None,
+        }
     }
 
     /// A registration from an object that holds all its parts.
@@ -296,9 +319,8 @@ impl<'p> Machine<'_, 'p> {
     }
 
     /// Notes an object that has a name, a description and a schema, as a listing's entry has.
-    pub(super) fn note_object(&mut self, id: crate::engine::heap::Id, at: At) {
-        let heap = &self.heap;
-        let has = |names: &str| names.split(' ').any(|name| !heap.get(id, name).is_none());
+    pub(super) fn note_object(&mut self, id: Id, at: At) {
+        let has = |names: &'static str| names.split(' ').any(|name| self.member_named(id, name).is_some());
         if self.call.is_none()
             && ((has("name") && has("description") && has(SCHEMAS)) || (has("schema definition tool") && has(HANDLERS)))
         {
@@ -316,9 +338,18 @@ impl<'p> Machine<'_, 'p> {
         if callee.name == "Tool" && !arguments.keyword("name").is_none() {
             self.layer.registry.look_alikes.push((made, arguments.at));
         }
-        let is_sdk = matches!(callee.root, "mcp" | "fastmcp" | "") || callee.root.starts_with("@modelcontextprotocol/");
-        let is_handed =
-            || arguments.values().flat_map(|it| it.libraries()).any(|it| is_server(it) && it.arguments.is_some());
+        let is_sdk = matches!(callee.root, "mcp" | "fastmcp" | "") || callee.root.contains("modelcontextprotocol/");
+        // In Go the server also goes to its own SDK's other packages, and to the standard library.
+        let is_near = |server: &Library<'_>| {
+            self.rules().has_static_types
+                && (folder_of(server.root) == folder_of(callee.root) || !callee.root.contains('.'))
+        };
+        let is_handed = || {
+            arguments
+                .values()
+                .flat_map(|it| it.libraries())
+                .any(|it| is_server(it) && it.arguments.is_some() && !is_near(it))
+        };
         if !is_sdk && is_handed() && !listed(OBSERVERS, callee.root) {
             self.seen
                 .tool_gaps

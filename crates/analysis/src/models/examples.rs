@@ -5,7 +5,7 @@ use mcpassay_model::source::{Analysis, FlowClass};
 
 use super::Models;
 use super::format::Examples;
-use crate::languages::python;
+use crate::languages::{go, python};
 use crate::package::Tree;
 
 #[derive(Clone, Copy)]
@@ -22,6 +22,16 @@ pub fn analysed(language: &str, setup: &str, body: &str, models: &Models, judges
         let start = "from mcp.server.fastmcp import FastMCP\nexample_server = FastMCP('example')";
         let body = body.replace('\n', "\n    ");
         ("server.py", format!("{start}\n{setup}\n@example_server.tool()\nasync def example(item: str):\n    {body}\n"))
+    } else if language == go::NAME {
+        let start = "package main\nimport protocol \"github.com/mark3labs/mcp-go/mcp\"";
+        let tool =
+            "func main() { server.AddTool(protocol.NewTool(\"example\"), func(request protocol.CallToolRequest) {";
+        (
+            "main.go",
+            format!(
+                "{start}\n{setup}\n{tool} item := request.GetString(\"item\", \"\")\n{body}\n}}) }}\nvar server any\n"
+            ),
+        )
     } else {
         let start = "import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';\nimport { z } from 'zod';";
         let tool = "new McpServer({ name: 'example' }).tool('example', { item: z.string() }, async ({ item }) => {";

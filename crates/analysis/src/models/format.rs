@@ -185,6 +185,9 @@ pub struct Sink {
     /// The code becomes part of the server, so that a text that was not traced is a gap.
     #[serde(default)]
     pub runs_here: bool,
+    /// The code can call only what its data offers, as a template of Go's can.
+    #[serde(default)]
+    pub is_confined: bool,
 }
 
 #[derive(Deserialize)]
@@ -264,6 +267,8 @@ pub enum Proof {
     /// A path under a root.
     Contained,
     IsInert,
+    /// A relative path that does not lead out of its folder.
+    IsLocal,
     IsAbsolute,
     TestsAddress,
     /// A test whose meaning depends on its pattern or its schema, and which a person must read.

@@ -9,7 +9,7 @@ use super::names::ITSELF;
 use super::{ANY_PACKAGE, Model, Models, OwnModel, examples, language_of};
 use crate::engine::observed::Use;
 use crate::engine::value::GLOBAL;
-use crate::languages::{javascript, python};
+use crate::languages::{go, javascript, python};
 
 fn embedded() -> impl Iterator<Item = (&'static str, &'static str, Model)> {
     FILES.iter().map(|(path, text)| {
@@ -42,6 +42,7 @@ fn call_of(language: &str, package: &str, name: &str, sink: &Sink, slot: &Slot) 
     let given = match slot {
         Slot::Position(position) => format!("({}item)", "0, ".repeat(*position)),
         Slot::Named(key) if language == python::NAME && !key.starts_with('$') => format!("({key}=item)"),
+        Slot::Named(key) if language == go::NAME => format!("(map[string]any{{\"{key}\": item}})"),
         Slot::Named(key) => format!("({{ '{key}': item }})"),
     };
     let parts: Vec<_> = name.split('.').collect();
@@ -68,6 +69,8 @@ fn every_function_of_every_sink_is_reached() {
             let package = model.written.packages[0].replace(ANY_PACKAGE, "some");
             let setup = if language == python::NAME {
                 format!("import {} as library", package.replace(GLOBAL, "builtins"))
+            } else if language == go::NAME {
+                format!("import library \"{package}\"")
             } else {
                 format!("import library from '{package}';")
             };

@@ -4,6 +4,7 @@ use mcpassay_model::Ecosystem;
 use mcpassay_model::source::Manifest;
 use serde_json::Value;
 
+use super::go_modules::GoModule;
 use super::{Tree, folder_of, joined, name_of, roles};
 
 /// The scripts that npm runs when it installs a published package.
@@ -19,6 +20,7 @@ pub struct Manifests {
     pub functions: Vec<(String, String, String)>,
     /// The npm packages in the tree, each with its folder.
     pub packages: Vec<(String, String)>,
+    pub go_modules: Vec<GoModule>,
     /// What runs at install time: the file, a text that marks the place, and a note.
     pub hooks: Vec<(String, String, String)>,
 }
@@ -34,6 +36,10 @@ pub fn read(tree: &Tree) -> Manifests {
             _ if path.contains('/') && roles::aside(path).is_some() => None,
             "package.json" => all.npm(path, text),
             "pyproject.toml" => all.python_project(path, text),
+            "go.mod" => {
+                all.go_modules.push(GoModule::parse(folder_of(path), text));
+                None
+            }
             "entry_points.txt" => {
                 let scripts =
                     text.split('[').filter(|section| section.starts_with("console_scripts]")).flat_map(str::lines);

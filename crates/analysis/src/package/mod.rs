@@ -2,6 +2,7 @@
 
 pub mod archives;
 pub mod folders;
+pub mod go_modules;
 pub mod locks;
 pub mod manifests;
 pub mod requirements;

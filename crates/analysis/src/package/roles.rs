@@ -31,9 +31,13 @@ pub enum Aside {
 /// The folder of other people's files that a path lies in, and what that is.
 pub fn foreign_folder(path: &str) -> Option<(&str, &'static str)> {
     let mut end = 0;
+    // Go keeps its modules there under their hosts' names.
+    let is_host = |name: &str| listed("com org io in dev net cc sh co tools tech land cloud", extension(name));
     path.split_inclusive('/').filter(|part| part.ends_with('/')).find_map(|part| {
+        let is_in_vendor = name_of(path[..end].trim_end_matches('/')) == "vendor";
         end += part.len();
         let reason = match part.trim_end_matches('/') {
+            name if is_in_vendor && is_host(name) => "it holds installed dependencies",
             "node_modules" | "site-packages" => "it holds installed dependencies",
             ".git" | ".hg" | ".svn" => "it is version control's",
             "__pycache__" | ".mypy_cache" | ".ruff_cache" | ".pytest_cache" | ".tox" => "it is a tool's cache",
@@ -61,9 +65,10 @@ pub fn aside(path: &str) -> Option<Aside> {
     let has_part = |parts| name.split('.').skip(1).any(|it| listed(parts, it));
     match () {
         () if name.contains(".d.") && is_typescript(name) => Some(Aside::Types),
-        () if in_folder("test tests __tests__ __mocks__ e2e evals fixtures") || has_part("test spec") => {
+        () if in_folder("test tests __tests__ __mocks__ e2e evals fixtures testdata") || has_part("test spec") => {
             Some(Aside::Test)
         }
+        () if name.ends_with("_test.go") => Some(Aside::Test),
         () if name.starts_with("test_") || name.ends_with("_test.py") || name == "conftest.py" => Some(Aside::Test),
         () if in_folder("example examples samples demo docs benchmarks") => Some(Aside::Example),
         () if has_part("config") && !path.contains('/')
@@ -84,7 +89,6 @@ pub fn is_typescript(path: &str) -> bool {
 /// The language of a source file that has no front end.
 pub fn other_language(path: &str) -> Option<&'static str> {
     const LANGUAGES: &[(&str, &str)] = &[
-        ("go", "Go"),
         ("rs", "Rust"),
         ("java", "Java"),
         ("kt", "Kotlin"),

@@ -1,5 +1,6 @@
-//! Schemas: from zod, JSON Schema and Python's annotations to JSON Schema, and from that to what an argument can be.
+//! Schemas: from zod, JSON Schema, Python's annotations and Go's structs to JSON Schema, and from that to what an argument can be.
 
+mod go;
 mod python;
 mod shapes;
 mod zod;
@@ -17,6 +18,8 @@ use crate::surroundings::shown;
 pub const PROVED: &str = "x-proved";
 /// The cell of a validator that lists its fields.
 pub const VALIDATES: &str = "<validates>";
+/// The cell of a schema that a library made of a type.
+pub const REFLECTED: &str = "<reflected>";
 const OPTIONAL: &str = "x-optional";
 const DEEPEST: u8 = 10;
 

@@ -100,6 +100,21 @@ fn what_is_not_certain_is_a_lead() {
 }
 
 #[test]
+fn go_is_followed_through_its_types_results_and_libraries() {
+    run(include_str!("../cases/go-flows.txt"));
+}
+
+#[test]
+fn every_way_of_registering_in_go_is_read() {
+    run(include_str!("../cases/go-shapes.txt"));
+}
+
+#[test]
+fn a_go_listener_is_as_open_as_its_weakest_way() {
+    run(include_str!("../cases/go-transports.txt"));
+}
+
+#[test]
 fn a_package_finds_its_own_modules_and_data() {
     run(include_str!("../cases/loading.txt"));
 }

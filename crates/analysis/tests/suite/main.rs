@@ -5,6 +5,7 @@ mod archives;
 mod cases;
 mod costly;
 mod footprint;
+mod go;
 mod ledgers;
 mod own_models;
 mod packages;

@@ -26,6 +26,9 @@ pub fn code(reach: &Reach<'_>) -> Meaning {
     let is_presented = mentions(RUNNING) && (mentions(LANGUAGES) || mentions(&["code", "browser", "page"]));
     if stands_alone && is_presented {
         Capability("is run as code")
+    } else if reach.circumstances.is_confined && reach.before.is_empty() && argument_is_described(reach, &["template"])
+    {
+        Capability("is used as a template, which can call only what its data offers")
     } else if is_safe {
         Guarded("it is written as a literal, or cannot hold a call")
     } else if quote.is_some() && guards.has(Guards::HALF_ESCAPED) {

@@ -4,6 +4,12 @@ use mcpassay_model::Severity::{High, Medium};
 use mcpassay_model::reach::Strength::{Always, Configured, Unclear};
 use mcpassay_model::reach::{Exposure, Listening, Unsettled};
 
+pub const OPEN_ROUTE: Exposure = Exposure {
+    severity: High,
+    message: "serves MCP on a route that lacks the authentication of another",
+    unsettled: None,
+};
+
 pub fn exposure(listening: &Listening) -> Option<Exposure> {
     let exposure = by_checks(listening)?;
     if !listening.has_either_address {

@@ -22,7 +22,7 @@ use mcpassay_model::source::FlowKind;
 use Meaning::{AnyPathOrLeakyRoot, Breach, Capability, Flaw, Guarded, Lead, Nothing, Undeclared};
 use offers::Offers;
 
-pub const JUDGES: Judges = Judges { reaches: judge, listener: listeners::exposure };
+pub const JUDGES: Judges = Judges { reaches: judge, listener: listeners::exposure, open_route: listeners::OPEN_ROUTE };
 
 #[derive(Clone, Copy)]
 enum Meaning {

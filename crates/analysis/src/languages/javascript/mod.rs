@@ -38,6 +38,8 @@ impl Language for JavaScript {
             lists_take_callbacks: true,
             imports_override: false,
             annotations_are_values: false,
+            has_static_types: false,
+            is_constructor: super::starts_with_capital,
         }
     }
 
@@ -53,7 +55,13 @@ impl Language for JavaScript {
         program.resolve_script(name, importer)
     }
 
-    fn open_module<'p>(&self, machine: &mut Machine<'_, 'p>, code: &Module<'p>, file: u32) -> OpenModule {
+    fn open_module<'p>(
+        &self,
+        machine: &mut Machine<'_, 'p>,
+        code: &Module<'p>,
+        file: u32,
+        _: Option<Id>,
+    ) -> OpenModule {
         let at = At { file, ..At::default() };
         let module = machine.heap.allocate(Kind::Record { at });
         let scope = machine.heap.allocate(Kind::Scope { parent: None });

@@ -36,6 +36,8 @@ impl Language for Python {
             lists_take_callbacks: false,
             imports_override: true,
             annotations_are_values: true,
+            has_static_types: false,
+            is_constructor: super::starts_with_capital,
         }
     }
 
@@ -62,16 +64,18 @@ impl Language for Python {
         program.submodule(folder, name)
     }
 
-    fn open_module<'p>(&self, machine: &mut Machine<'_, 'p>, _code: &Module<'p>, file: u32) -> OpenModule {
+    fn open_module<'p>(
+        &self,
+        machine: &mut Machine<'_, 'p>,
+        _code: &Module<'p>,
+        file: u32,
+        _: Option<Id>,
+    ) -> OpenModule {
         let folder = machine.program.package_folder(file);
         let module = machine.heap.allocate(Kind::Module { folder });
         machine.heap.set(module, EXPORTS, machine.object(module));
         machine.place_module(module, file);
         OpenModule { module, scope: module }
-    }
-
-    fn imported<'p>(&self, machine: &Machine<'_, 'p>, module: Id) -> Value<'p> {
-        machine.object(module)
     }
 
     fn library<'p>(&self, machine: &Machine<'_, 'p>, name: &'p str) -> Value<'p> {

@@ -69,13 +69,20 @@ impl<'p> Machine<'_, 'p> {
         let handlers = self.join_all(parts);
         let inner: Vec<At> = handlers.libraries().filter_map(app_of).collect();
         self.layer.http.mounts.extend(app.into_iter().flat_map(|app| inner.iter().map(move |it| (app, *it))));
-        if self.layer.http.attachments.len() == MAX_ATTACHMENTS {
+        if self.layer.http.attachments.len() >= MAX_ATTACHMENTS {
             let reason = format!("only the first {MAX_ATTACHMENTS} routes are followed");
             return self.seen.gap(reason, At::default());
         }
         let framework = method.root;
         let attachment = Attachment { role, app, path, framework, handlers, facts: self.facts, serves_mcp: false, at };
         self.layer.http.attachments.push(attachment);
+    }
+
+    /// An attachment that is followed at once, as one step of a way.
+    pub(super) fn add_step(&mut self, facts: Facts<'p>, at: At) -> usize {
+        let (role, handlers, all) = (Role::Route, Value::NONE, &mut self.layer.http.attachments);
+        all.push(Attachment { role, app: None, path: None, framework: "", handlers, facts, serves_mcp: false, at });
+        all.len() - 1
     }
 
     /// The functions, instances and library objects in a value.

@@ -8,14 +8,15 @@ use crate::engine::Machine;
 use crate::engine::heap::{Id, Kind};
 use crate::engine::marks::Mark;
 use crate::engine::observed::{Check, CheckKind, Listener, Settings, Strength};
-use crate::engine::value::{Arguments, Atom, Facts, Library, Value};
+use crate::engine::value::{Arguments, Atom, Facts, Library, Origin, Taint, Value};
 use crate::ir::At;
 use crate::tables::listed;
 
 const STATUS_OPTIONS: &str = "status status_code statusCode";
 /// The calls that answer a request with the status that they are given.
 const ANSWERS: &str = "status sendStatus writeHead code throw abort json text body send_response send_error Response \
-    JSONResponse PlainTextResponse HTTPException json_response createError";
+    JSONResponse PlainTextResponse HTTPException json_response createError Error WriteHeader Status SendStatus JSON \
+    String NoContent AbortWithStatus AbortWithStatusJSON AbortWithError NewHTTPError NewError";
 /// The last parts of the paths that MCP is served at by convention.
 const MCP_PATHS: &str = "mcp sse messages message *";
 
@@ -31,14 +32,19 @@ fn refusal_in(value: Value<'_>) -> Option<Refusal> {
     value.atoms().find_map(|atom| match atom {
         Atom::Number(401.0) => Some(Refusal::Unauthorized),
         Atom::Number(403.0 | 421.0) => Some(Refusal::Forbidden),
-        Atom::Library(Library { name: "UNAUTHORIZED" | "HTTP_401_UNAUTHORIZED", .. }) => Some(Refusal::Unauthorized),
-        Atom::Library(Library { name: "FORBIDDEN" | "HTTP_403_FORBIDDEN", .. }) => Some(Refusal::Forbidden),
+        Atom::Library(Library { name: "UNAUTHORIZED" | "HTTP_401_UNAUTHORIZED" | "StatusUnauthorized", .. }) => {
+            Some(Refusal::Unauthorized)
+        }
+        Atom::Library(Library {
+            name: "FORBIDDEN" | "HTTP_403_FORBIDDEN" | "StatusForbidden" | "StatusMisdirectedRequest",
+            ..
+        }) => Some(Refusal::Forbidden),
         _ => None,
     })
 }
 
 /// What a test of this header checks.
-fn kind_of_test(header: &str) -> Option<CheckKind> {
+pub fn kind_of_test(header: &str) -> Option<CheckKind> {
     let (part, name) = header.split_once('.')?;
     match name.to_ascii_lowercase().as_str() {
         "origin" if part == HEADERS => Some(CheckKind::Origin),
@@ -48,7 +54,11 @@ fn kind_of_test(header: &str) -> Option<CheckKind> {
     }
 }
 
-fn is_marked(facts: Facts<'_>, kind: CheckKind, mark: Mark) -> bool {
+pub fn holds_credential(text: &Taint<'_>) -> bool {
+    text.origin == Origin::Header && kind_of_test(text.name) == Some(CheckKind::Authentication)
+}
+
+pub fn is_marked(facts: Facts<'_>, kind: CheckKind, mark: Mark) -> bool {
     mark.subjects(facts).any(|header| kind_of_test(header) == Some(kind))
 }
 
@@ -63,9 +73,7 @@ fn note_of(kind: CheckKind) -> &'static str {
 impl<'p> Machine<'_, 'p> {
     /// The settings that lead here, and to the attachment that is being followed.
     pub fn settings_needed(&self) -> Settings {
-        let http = &self.layer.http;
-        let attached = http.running.and_then(|it| http.attachments.get(it.index)).map(|it| it.facts);
-        let all = [self.facts, attached.unwrap_or_default()];
+        let all = [self.facts, self.facts_of_step()];
         all.into_iter().flat_map(|facts| Mark::Changed.subjects(facts)).map(str::to_owned).collect()
     }
 
@@ -79,6 +87,8 @@ impl<'p> Machine<'_, 'p> {
     /// Notes a check. Inside a handler it belongs to that handler's attachment.
     pub fn add_check(&mut self, kind: CheckKind, strength: Strength, note: String, at: At) {
         let attachment = self.layer.http.running.map(|it| it.index);
+        // Each route that comes to this code needs it followed again, whatever it costs.
+        self.progress += usize::from(attachment.is_some() && self.rules().has_static_types);
         let settings =
             if kind == CheckKind::Authentication { self.settings_needed() } else { self.settings_of_middleware() };
         self.layer.http.checks.push((Check { kind, strength, settings, note, at }, attachment));
@@ -171,17 +181,26 @@ impl<'p> Machine<'_, 'p> {
     /// Gives each listener the checks that stand between it and MCP.
     pub fn assign_checks(&mut self) {
         let mut listeners = std::mem::take(&mut self.seen.network.listeners);
-        for listener in listeners.values_mut() {
-            listener.checks = self.checks_of(listener);
+        for (at, listener) in &mut listeners {
+            listener.checks = self.checks_of(Some(*at), listener);
         }
         self.seen.network.listeners = listeners;
-        self.seen.network.checks = self.checks_of(&Listener::default());
+        self.seen.network.checks = self.checks_of(None, &Listener::default());
+        self.seen.network.open_routes = self.open_routes();
     }
 
-    fn checks_of(&self, listener: &Listener) -> Vec<Check> {
+    fn checks_of(&self, at: Option<At>, listener: &Listener) -> Vec<Check> {
         let http = &self.layer.http;
         let served = self.apps_behind(&listener.apps);
         let is_served = |it: &Attachment<'_>| it.app.is_none_or(|app| served.is_empty() || served.contains(&app));
+        let stands = |index| http.attachments.get(index).is_some_and(is_served) && self.guards_mcp(index);
+        self.checks_on_ways(at, listener)
+            .unwrap_or_else(|| self.checks_where(listener, |index| index.is_none_or(stands)))
+    }
+
+    /// The checks of the attachments that `stands` picks, each as strong as it is on this listener.
+    pub(super) fn checks_where(&self, listener: &Listener, stands: impl Fn(Option<usize>) -> bool) -> Vec<Check> {
+        let http = &self.layer.http;
         // Where a handler's refusal was read, a guess at the same thing adds nothing.
         let is_explained = |guess: &Check, own: Option<usize>| {
             let explains = |(other, index): &(Check, Option<usize>)| {
@@ -195,9 +214,7 @@ impl<'p> Machine<'_, 'p> {
         let is_required = |setting: &String| !is_on_loopback && http.required.contains(setting);
         let mut checks = Vec::new();
         for (check, index) in &http.checks {
-            let stands =
-                index.is_none_or(|index| http.attachments.get(index).is_some_and(is_served) && self.guards_mcp(index));
-            if stands && !is_explained(check, *index) {
+            if stands(*index) && !is_explained(check, *index) {
                 let needs_more = check.settings.iter().any(|it| !listener.settings.contains(it) && !is_required(it));
                 checks.push(Check {
                     strength: if needs_more { Strength::Configured } else { check.strength },

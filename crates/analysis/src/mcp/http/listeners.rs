@@ -7,6 +7,7 @@ use crate::engine::value::{Atom, Value};
 use crate::ir::At;
 
 pub const LOOPBACK: [&str; 3] = ["127.0.0.1", "localhost", "::1"];
+pub const EVERY_INTERFACE: &str = "0.0.0.0";
 
 /// A call that binds an address.
 pub struct Listening<'p> {
@@ -19,12 +20,14 @@ pub struct Listening<'p> {
     pub is_sdk: bool,
     /// It has no handler, as one that only tries a port.
     pub is_bare: bool,
+    /// All that it serves was seen, and MCP is not among that.
+    pub serves_other: bool,
     pub at: At,
 }
 
 impl<'p> Listening<'p> {
     pub fn new(host: Value<'p>, default_host: &'static str, served: Value<'p>, at: At) -> Self {
-        Self { host, default_host, served, is_sdk: false, is_bare: false, at }
+        Self { host, default_host, served, is_sdk: false, is_bare: false, serves_other: false, at }
     }
 }
 
@@ -56,6 +59,7 @@ impl<'p> Machine<'_, 'p> {
         listener.settings.extend(settings);
         listener.is_default |= is_default;
         listener.is_sdk |= listening.is_sdk;
+        listener.serves_other = listening.serves_other;
         listener.is_bare = listening.is_bare;
     }
 

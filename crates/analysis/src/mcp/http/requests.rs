@@ -8,6 +8,8 @@ use crate::tables::listed;
 /// The library that a request's own methods belong to. Each is named for the part that it reads.
 const REQUEST: &str = "<request>";
 pub const HEADERS: &str = "headers";
+/// The names of a request's path and of its method.
+pub const REQUEST_LINE: [&str; 2] = ["url", "method"];
 const QUERY: &str = "query";
 
 impl<'p> Machine<'_, 'p> {
@@ -15,12 +17,30 @@ impl<'p> Machine<'_, 'p> {
         self.taint(Taint::new(Origin::Header, part))
     }
 
+    pub fn request_headers(&self) -> Value<'p> {
+        self.request_part(HEADERS)
+    }
+
+    /// A request's path and its method.
+    pub fn request_line(&self) -> [Value<'p>; 2] {
+        REQUEST_LINE.map(|part| self.request_part(part))
+    }
+
+    /// A function that gives the header of a name.
+    pub fn header_reader(&self) -> Value<'p> {
+        self.library_value(REQUEST, HEADERS, None)
+    }
+
+    pub fn query_reader(&self) -> Value<'p> {
+        self.library_value(REQUEST, QUERY, None)
+    }
+
     /// A request as Node, express, koa, fastify, the Fetch API, Starlette, Flask and aiohttp give it. It also serves as
     /// an ASGI scope.
     pub fn request(&mut self, at: At) -> Value<'p> {
         let headers = self.request_part(HEADERS);
         let query = self.request_part(QUERY);
-        let read_header = self.library_value(REQUEST, HEADERS, None);
+        let read_header = self.header_reader();
         let mut members = vec![("headers", headers), ("query", query), ("query_params", query), ("args", query)];
         members.extend([("header", read_header), ("get", read_header), ("url", self.request_part("url"))]);
         let inner = self.record(&members, at);
@@ -31,8 +51,8 @@ impl<'p> Machine<'_, 'p> {
     /// Hono's context, whose request has methods where others have members.
     pub fn hono_context(&mut self, at: At) -> Value<'p> {
         let members = [
-            ("header", self.library_value(REQUEST, HEADERS, None)),
-            ("query", self.library_value(REQUEST, QUERY, None)),
+            ("header", self.header_reader()),
+            ("query", self.query_reader()),
             ("url", self.request_part("url")),
             ("raw", self.request(at)),
         ];

@@ -5,7 +5,7 @@ use crate::engine::Machine;
 use crate::engine::observed::{CheckKind, Offering, Strength};
 use crate::engine::value::{Arguments, Atom, GLOBAL, Library, Value};
 use crate::ir::At;
-use crate::mcp::http::{LOOPBACK, Listening, Role, app_of};
+use crate::mcp::http::{EVERY_INTERFACE, LOOPBACK, Listening, Role, app_of};
 use crate::mcp::registry::{Registration, RequestHandler, SCHEMAS, is_mcp, is_server};
 use crate::tables::listed;
 
@@ -17,7 +17,6 @@ const FRAMEWORKS: &str =
 const APP_FACTORIES: &str = "createMcpExpressApp createMcpHonoApp createMcpFastifyApp";
 const AUTHENTICATORS: &str = "requireBearerAuth bearerAuth basicAuth express-basic-auth expressjwt jwt jwk koa-jwt \
     express-oauth2-jwt-bearer authenticate @fastify/bearer-auth";
-const EVERY_INTERFACE: &str = "0.0.0.0";
 
 pub struct JavaScript;
 
