@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use mcpassay_model::source::{Coverage, Doubt, Manifest, Place, Remark, SourceFile};
+use mcpassay_model::source::{Coverage, Doubt, Place, Remark, SourceFile};
 use mcpassay_model::text::{and_list, counted};
 
 use crate::doubts::Question;
+use crate::elsewhere::Elsewhere;
 use crate::engine::observed::{Notes, Observed, Offering};
 use crate::ir::At;
 use crate::package::{File, roles};
@@ -87,7 +88,7 @@ pub struct Gaps {
     pub doubts: Vec<Doubt>,
 }
 
-pub fn gaps(seen: &Observed<'_>, program: &Program<'_>, manifest: &Manifest, places: &Places<'_>) -> Gaps {
+pub fn gaps(seen: &Observed<'_>, program: &Program<'_>, elsewhere: &Elsewhere, places: &Places<'_>) -> Gaps {
     let has_tools = seen.declarations.iter().any(|it| it.kind == Offering::Tool);
     let mut doubts = Vec::new();
     let met = seen.doubts.iter().map(|(question, about, at)| (*question, about.as_str(), *at));
@@ -128,8 +129,11 @@ pub fn gaps(seen: &Observed<'_>, program: &Program<'_>, manifest: &Manifest, pla
     if let Some(first) = lost.first() {
         tools.push(format!("code that was not read may add tools: {}: {}", first.place.file, first.note));
     }
+    if let Some(proxy) = &elsewhere.proxy {
+        tools.insert(0, proxy.sentence());
+    }
     if tools.is_empty() && naming.is_empty() && seen.declarations.is_empty() {
-        tools.push(why_no_server(program, manifest));
+        tools.push(why_no_server(program, elsewhere));
     }
     if let Some(at) = seen.computed_imports.first() {
         // Where tools are missing, such a module may be where they are.
@@ -150,24 +154,12 @@ pub fn gaps(seen: &Observed<'_>, program: &Program<'_>, manifest: &Manifest, pla
     Gaps { tools, names, flows, doubts }
 }
 
-fn why_no_server(program: &Program<'_>, manifest: &Manifest) -> String {
+fn why_no_server(program: &Program<'_>, elsewhere: &Elsewhere) -> String {
     let paths = || program.tree.files.iter().filter(|file| roles::aside(&file.path).is_none());
     let modules = || {
         program.fates.values().filter_map(|fate| if let Fate::Read { module, .. } = fate { Some(module) } else { None })
     };
-    let is_dependency =
-        |name: &&str| manifest.dependencies.iter().any(|it| it.replace('-', "_").starts_with(&name.replace('-', "_")));
-    let imported: BTreeSet<&str> = modules()
-        .flat_map(|it| &it.imports)
-        .map(|(name, _)| crate::package::package_of(name))
-        .filter(is_dependency)
-        .collect();
-    let is_server =
-        |name: &&&str| name.contains("mcp") && !name.starts_with("@modelcontextprotocol/") && **name != "mcp";
-    let likely: BTreeSet<&str> = imported.iter().filter(is_server).take(3).copied().collect();
-    let is_client = |name: &str| name.starts_with("@modelcontextprotocol/sdk/client") || name.starts_with("mcp.client");
-    let is_proxy = likely.is_empty() && modules().flat_map(|it| &it.imports).any(|(name, _)| is_client(name));
-    let imported = if likely.is_empty() { imported } else { likely };
+    let needed: BTreeSet<_> = elsewhere.needs.iter().map(|need| &need.name).collect();
     match (
         paths().find_map(|file| roles::other_language(&file.path)),
         paths().find(|file| file.text == Err(roles::NoText::Program)),
@@ -175,12 +167,8 @@ fn why_no_server(program: &Program<'_>, manifest: &Manifest) -> String {
         (Some(language), _) => format!("the server is written in {language}, which is not analysed"),
         (_, Some(file)) => format!("it starts a compiled program ({}), which is not analysed", file.path),
         _ if modules().next().is_none() => "it holds no JavaScript, TypeScript or Python".into(),
-        _ if is_proxy => "it registers no tool, and seems to be a proxy for another server".into(),
-        _ if (1..=4).contains(&imported.len()) => {
-            format!(
-                "it registers no tool, and seems to be a launcher for code in {}",
-                and_list(&Vec::from_iter(imported))
-            )
+        _ if program.tree.joined.is_empty() && !needed.is_empty() => {
+            format!("it registers no tool, and may be a launcher for code in {}", and_list(&Vec::from_iter(needed)))
         }
         _ => format!(
             "no tool is registered in its {} of code, so the server's own code may be elsewhere",

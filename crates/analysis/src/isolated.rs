@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::footprint::LocalCode;
 use crate::imports::{self, Imports};
 use crate::models::{Models, OwnModel};
+use crate::package::joining::Joined;
 use crate::package::{Tree, UnpackError, archives, folders};
 
 /// The most files of one target that may crash a parser before the analysis is given up.
@@ -25,7 +26,7 @@ pub enum Input<'i> {
     Archive(&'i [u8]),
 }
 
-/// A line of the process's input. The archive follows it.
+/// A line of the process's input. The archive follows it, and then those of the dependencies.
 #[derive(Default, Serialize, Deserialize)]
 struct Job {
     /// What follows is one file of this name, and only its imports are wanted.
@@ -33,6 +34,8 @@ struct Job {
     folder: Option<PathBuf>,
     script: Option<LocalCode>,
     archive_bytes: u64,
+    /// Each with the size of its archive.
+    dependencies: Vec<(Joined, u64)>,
     subfolder: Option<String>,
     models: Vec<OwnModel>,
     names_files: bool,
@@ -53,10 +56,12 @@ enum Message {
 pub struct Worker(Option<(Child, BufReader<ChildStdout>)>);
 
 impl Worker {
-    /// Analyses `input`, or only one folder of it. If no process is running, `command` starts one that calls [`work`].
+    /// Analyses `input`, or only one folder of it, together with the archives of `dependencies`.
+    /// If no process is running, `command` starts one that calls [`work`].
     pub fn analyse(
         &mut self,
         input: Input<'_>,
+        dependencies: &[(&Joined, &[u8])],
         subfolder: Option<&str>,
         models: &[OwnModel],
         command: impl Fn() -> io::Result<Command>,
@@ -68,8 +73,10 @@ impl Worker {
         };
         let (archive_bytes, subfolder) = (archive.len() as u64, subfolder.map(str::to_owned));
         let mut job = Job { folder, script, archive_bytes, subfolder, models: models.to_vec(), ..Job::default() };
+        job.dependencies = dependencies.iter().map(|(it, bytes)| ((*it).clone(), bytes.len() as u64)).collect();
+        let archives: Vec<_> = std::iter::once(archive).chain(dependencies.iter().map(|(_, bytes)| *bytes)).collect();
         loop {
-            let last = self.attempt(&command, &job, archive);
+            let last = self.attempt(&command, &job, &archives);
             match last.map_err(|error| format!("the analysis could not be started: {error}"))? {
                 Some(Message::Done(analysis)) => return Ok(*analysis),
                 Some(Message::Failed(reason)) => return Err(reason),
@@ -86,7 +93,7 @@ impl Worker {
     /// The imports of one file. Those of a file that crashes the parser are not whole.
     pub fn imports(&mut self, name: &str, text: &str, command: impl Fn() -> io::Result<Command>) -> Imports {
         let job = Job { imports_of: Some(name.to_owned()), archive_bytes: text.len() as u64, ..Job::default() };
-        match self.attempt(command, &job, text.as_bytes()) {
+        match self.attempt(command, &job, &[text.as_bytes()]) {
             Ok(Some(Message::Imports(imports))) => imports,
             _ => Imports::default(),
         }
@@ -97,7 +104,7 @@ impl Worker {
         &mut self,
         command: impl Fn() -> io::Result<Command>,
         job: &Job,
-        archive: &[u8],
+        archives: &[&[u8]],
     ) -> io::Result<Option<Message>> {
         let mut line = serde_json::to_vec(job)?;
         line.push(b'\n');
@@ -111,7 +118,8 @@ impl Worker {
             }
         };
         // It reads a whole job before it writes, and one that died early has nothing more to say.
-        let _ = child.stdin.as_mut().map(|input| input.write_all(&line).and_then(|()| input.write_all(archive)));
+        let mut parts = std::iter::once(&line[..]).chain(archives.iter().copied());
+        let _ = child.stdin.as_mut().map(|input| parts.try_for_each(|part| input.write_all(part)));
         let mut last = None;
         loop {
             line.clear();
@@ -155,7 +163,15 @@ pub fn work(judges: Judges) -> io::Result<()> {
                 continue;
             }
             let announce = |path: &str| _ = job.names_files.then(|| tell(&Message::Parsing(path.to_owned())));
-            let tree = unpack(&job, archive).map_err(|error| error.to_string());
+            let mut tree = unpack(&job, archive).map_err(|error| error.to_string());
+            for (joined, size) in &job.dependencies {
+                let mut archive = Vec::new();
+                input.by_ref().take(*size).read_to_end(&mut archive)?;
+                tree = tree.and_then(|mut tree| {
+                    let done = archives::unpack(&archive).and_then(|files| tree.join(joined.clone(), files));
+                    done.map(|()| tree).map_err(|error| format!("{}: {error}", joined.name))
+                });
+            }
             tell(&match (tree, Models::with(&job.models)) {
                 (Ok(tree), Ok(models)) => {
                     Message::Done(Box::new(crate::analyse(&tree, &models, judges, &job.avoided, &announce)))

@@ -5,6 +5,7 @@
 
 mod coverage;
 mod doubts;
+mod elsewhere;
 mod engine;
 mod exposure;
 mod facts;
@@ -95,7 +96,8 @@ fn analyse_in(
         (flows::of_arguments(&seen, judges, &places), exposure::of_transports(&seen.network, judges, &places));
     flows.extend(exposures);
     flows.sort_by_key(|flow| (std::cmp::Reverse(flow.severity), flow.kind, flow.class));
-    let gaps = coverage::gaps(&seen, &program, &manifests.main, &places);
+    let elsewhere = elsewhere::of(&seen, &program, &places);
+    let gaps = coverage::gaps(&seen, &program, &elsewhere, &places);
     Analysis {
         digest: tree.digest(),
         files: coverage::files(&program),
@@ -130,6 +132,8 @@ fn analyse_in(
             .map(|(at, what)| places.remark(what, *at))
             .collect(),
         docs: facts::docs(tree),
+        needs: elsewhere.needs,
+        proxy: elsewhere.proxy,
         manifest: manifests.main.clone(),
     }
 }

@@ -186,6 +186,9 @@ impl<'p> Program<'p> {
         for file in (0..self.tree.files.len() as u32).filter(|it| self.languages[*it as usize].is_some()) {
             let path = self.path(file);
             let reason = roles::aside(path).map(|it| it.to_string()).or_else(|| match has_server {
+                _ if self.tree.dependency_of(path).is_some() => {
+                    Some("it is a dependency's, and the server was not seen to load it".into())
+                }
                 true if !self.tree.starts.is_empty() => {
                     Some("the script that is started was not seen to load it".into())
                 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::check::ServerFacts;
-use crate::seen::{Seen, tools_of};
+use crate::seen::{Seen, sources_of, tools_of};
 
 pub const FORMAT_VERSION: u32 = 2;
 
@@ -66,6 +66,9 @@ pub struct Offer {
     /// Some of what the server offers could not be listed when it was approved.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+    /// The tools are those of the hosted server that its code is a proxy for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub proxied: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -216,6 +219,7 @@ pub fn observe(subject: &ServerFacts<'_>, entry: &Entry) -> Observed {
             Err(reason) => _ = observed.unknown.insert(name, reason),
         }
     }
+    observed.add_dependencies(subject, entry);
     let unhashed =
         launch.packages().filter(|package| !package.ecosystem.has_public_records()).map(|package| package.to_string());
     observed.unknown.extend(unhashed.map(|name| (name, "only its launch line can be locked".to_owned())));
@@ -242,6 +246,7 @@ pub fn observe(subject: &ServerFacts<'_>, entry: &Entry) -> Observed {
                 instructions: list.instructions.as_deref().map(|text| LockedTool::of(text.into())),
                 tools: tools.chain(repeated).collect(),
                 from_source: source.is_some(),
+                proxied: source.is_none() && subject.server.proxied_urls().next().is_some(),
                 partial: source.is_none() && !list.gaps.is_empty(),
             });
             observed.tool_gap = list.gaps.first().cloned();
@@ -257,6 +262,32 @@ fn sorted(mut value: Value) -> Value {
 }
 
 impl Observed {
+    /// Adds the dependencies that hold the server's code.
+    fn add_dependencies(&mut self, subject: &ServerFacts<'_>, entry: &Entry) {
+        let mut gap = subject.server.code.iter().find_map(|code| code.failure());
+        for (source, _) in sources_of(subject.server) {
+            for dependency in &source.followed {
+                // A second version is named after its place, as in `npm:dependent/node_modules/name`.
+                let nested = dependency.path.trim_end_matches('/').strip_prefix("node_modules/");
+                let name = format!("{}:{}", dependency.ecosystem.prefix(), nested.unwrap_or(&dependency.name));
+                let (version, hash) = (dependency.version.clone(), format!("sha256:{}", dependency.sha256));
+                let code = Code { version: Some(version), integrity: Some(hash), ..Code::default() };
+                self.pin.code.entry(name).or_insert(code);
+            }
+            for lost in &source.unfollowed {
+                self.unknown.insert(format!("{}:{}", lost.ecosystem.prefix(), lost.name), lost.gap.clone());
+                gap = gap.or(Some(&lost.gap));
+            }
+        }
+        // What lies behind code that could not be read is out of sight with it.
+        let Some((approved, gap)) = entry.approved.as_ref().filter(|it| it.launch == entry.launch).zip(gap) else {
+            return;
+        };
+        for name in approved.code.keys().filter(|name| is_published(name) && !self.pin.code.contains_key(*name)) {
+            self.unknown.entry(name.clone()).or_insert_with(|| gap.to_owned());
+        }
+    }
+
     /// Whether local code that the launch names, and that `earlier` recorded, cannot be read here.
     pub fn misses_local_code_of(&self, earlier: &Pin) -> bool {
         let has_lost_some = earlier.code.keys().any(|name| !is_published(name) && !self.pin.code.contains_key(name));

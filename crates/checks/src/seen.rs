@@ -37,11 +37,8 @@ impl<'a> Neighbour<'a> {
 /// A server's tools: those that the user supplied for its name, those that a probe saw, or those in its code.
 pub fn tools_of<'a>(server: &'a Server, records: &'a Records) -> Option<Seen<'a>> {
     let probed = || {
-        let probe = server
-            .launch
-            .endpoints()
-            .filter_map(|endpoint| records.probes.get(endpoint.url.as_ref()?))
-            .find(|it| it.tools.is_some())?;
+        let urls = server.launch.endpoints().filter_map(|endpoint| endpoint.url.as_ref()).chain(server.proxied_urls());
+        let probe = urls.filter_map(|url| records.probes.get(url)).find(|it| it.tools.is_some())?;
         Some(Seen { list: probe.tools.as_ref()?, receipts: &probe.receipts, source: None })
     };
     let read = || {
@@ -69,6 +66,11 @@ impl<'a> ServerFacts<'a> {
         match self.server.launch.endpoints().next().map(|endpoint| self.probe_of(endpoint)) {
             Some(Ok(probe)) => probe.reason.clone().into(),
             Some(Err(reason)) => reason.into(),
+            None if let Some((url, probe)) =
+                self.server.proxied_urls().find_map(|url| self.records.probes.get_key_value(url)) =>
+            {
+                format!("it is a proxy for {url}, which listed no tools: {}", probe.reason).into()
+            }
             None => {
                 match self.server.code.iter().find_map(|it| it.failure().or_else(|| Some(it.found()?.why_no_server()?)))
                 {

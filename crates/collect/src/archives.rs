@@ -5,7 +5,7 @@ use bytes::Bytes;
 use futures::future::join_all;
 use mcpassay_model::records::{Advisories, Repository, Tree, TreeNode};
 use mcpassay_model::source::{LockFile, Manifest, Source};
-use mcpassay_model::{Ecosystem, Lookup, Package, normalize_pypi_name};
+use mcpassay_model::{Ecosystem, Lookup, Package, ReceiptOutcome, normalize_pypi_name};
 use serde_json::Value;
 use sha2::Digest;
 use url::Url;
@@ -54,12 +54,43 @@ fn has_hash(bytes: &[u8], written: &str) -> bool {
     }
 }
 
-async fn download(trail: &Trail<'_>, request: Request, file_name: &str, hash: Option<&str>) -> Result<Archive, String> {
+/// Why an archive was refused, where asking again would not help.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ArchiveFault {
+    Gone,
+    TooLarge,
+    WrongHash,
+}
+
+struct Refusal {
+    reason: String,
+    fault: Option<ArchiveFault>,
+}
+
+impl<T: Into<String>> From<T> for Refusal {
+    fn from(reason: T) -> Self {
+        Self { reason: reason.into(), fault: None }
+    }
+}
+
+async fn download(
+    trail: &Trail<'_>,
+    request: Request,
+    file_name: &str,
+    hash: Option<&str>,
+) -> Result<Archive, Refusal> {
     let (service, hash) = (request.service, hash.ok_or("the registry gives no hash to check the archive against")?);
-    let reply = trail.send(&request.accepting("*/*").at_revision(hash)).await?;
-    if !has_hash(reply.content()?, hash) {
+    let exchange = trail.exchange(&request.accepting("*/*").at_revision(hash)).await?;
+    let fault = match exchange.receipt.outcome {
+        ReceiptOutcome::TooLarge(_) => Some(ArchiveFault::TooLarge),
+        ReceiptOutcome::Reply { status: 404 | 410, .. } => Some(ArchiveFault::Gone),
+        _ => None,
+    };
+    let reply = trail.reply(exchange).map_err(|reason| Refusal { reason, fault })?;
+    if !has_hash(reply.content().map_err(|reason| Refusal { reason, fault })?, hash) {
         reply.nonsense();
-        return Err(format!("{service}: {file_name} does not have the hash that the registry gives for it"));
+        let reason = format!("{service}: {file_name} does not have the hash that the registry gives for it");
+        return Err(Refusal { reason, fault: Some(ArchiveFault::WrongHash) });
     }
     Ok(Archive::of(&reply.exchange, file_name.to_owned(), None))
 }
@@ -67,6 +98,16 @@ async fn download(trail: &Trail<'_>, request: Request, file_name: &str, hash: Op
 impl Collector<'_> {
     /// The archive that installing this release would unpack.
     pub async fn release_archive(&self, package: &Package, version: &str, max_bytes: usize) -> Lookup<Archive> {
+        self.checked_archive(package, version, max_bytes).await.0
+    }
+
+    /// The same, with the fault if that is why there is none.
+    pub async fn checked_archive(
+        &self,
+        package: &Package,
+        version: &str,
+        max_bytes: usize,
+    ) -> (Lookup<Archive>, Option<ArchiveFault>) {
         let (trail, name) = (self.gateway.trail(), &package.canonical_name());
         let fetch = async {
             if package.ecosystem == Ecosystem::PyPi {
@@ -94,7 +135,9 @@ impl Collector<'_> {
             )
             .await
         };
-        trail.conclude(fetch.await.map(Some))
+        let fetched: Result<_, Refusal> = fetch.await;
+        let fault = fetched.as_ref().err().and_then(|it| it.fault);
+        (trail.conclude(fetched.map(Some).map_err(|it| it.reason)), fault)
     }
 
     /// The archive of a branch, tag or commit, or else of the repository's own default branch.
@@ -168,7 +211,7 @@ impl Collector<'_> {
     }
 
     /// Each dependency's own tree. They are resolved apart, so a shared package may appear in two versions.
-    async fn declared_tree(&self, trail: &Trail<'_>, ecosystem: Ecosystem, dependencies: &[String]) -> Tree {
+    pub(crate) async fn declared_tree(&self, trail: &Trail<'_>, ecosystem: Ecosystem, dependencies: &[String]) -> Tree {
         let resolve = async |written: &String| {
             let (name, range, extras) = requirement(ecosystem, written).ok_or("it does not come from the registry")?;
             let (is_npm, project) = (ecosystem == Ecosystem::Npm, self.project(ecosystem, &name, Some(&range)).await);
@@ -190,7 +233,7 @@ impl Collector<'_> {
             all.gaps.extend(tree.gaps);
             all.nodes.extend(tree.nodes.into_iter().map(|it| TreeNode {
                 parent: it.parent.map(|at| at + first),
-                dependencies: Vec::new(),
+                dependencies: it.dependencies.iter().map(|at| at + first).collect(),
                 ..it
             }));
         }

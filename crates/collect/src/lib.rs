@@ -7,6 +7,7 @@ mod credentials;
 pub mod downloads;
 pub mod gateway;
 pub mod github;
+mod installs;
 pub mod mcp;
 pub mod mcp_registry;
 mod memo;
@@ -23,14 +24,15 @@ mod services;
 pub mod sigstore;
 pub mod tools;
 
-pub use archives::{Analysed, Archive};
+pub use archives::{Analysed, Archive, ArchiveFault};
 pub use credentials::Credentials;
 pub use downloads::SERVICE as DOWNLOADS;
 pub use github::SERVICE as GITHUB;
+pub use installs::{Install, NoPick, Pick};
 pub use npm::{SERVICE as NPM, is_node_version};
 pub use pypi::{SERVICE as PYPI, declared_names};
 pub use records::{Collector, Depth, Wanted, could_be_published};
 pub use services::{PrivatePattern, Services, below};
 
 /// Raise it with any change to the questions that a collector asks, or to the records that it makes of the answers.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

@@ -88,6 +88,12 @@ impl Wanted {
         Self { is_typed: true, is_known_modern, ..Self::to_depth(Depth::Identity) }
     }
 
+    /// Only what these URLs serve. They come from a package's code, so the guard keeps a probe from a private one.
+    pub fn behind_proxies<'u>(urls: impl Iterator<Item = &'u String>, masker: &Masker) -> Self {
+        let probes = urls.filter(|url| masker.mask(url) == **url).cloned().collect();
+        Self { probes, ..Self::to_depth(Depth::Identity) }
+    }
+
     /// Adds a launch's URLs, to be probed. The guard keeps a probe from a private one.
     pub fn probe(&mut self, launch: &Launch, masker: &Masker) {
         let urls = launch.endpoints().filter_map(|endpoint| endpoint.url.as_ref());

@@ -16,6 +16,8 @@ pub mod gate;
 
 mod sources;
 
+mod launchers;
+
 mod releases;
 
 mod settings;

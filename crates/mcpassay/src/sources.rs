@@ -1,13 +1,18 @@
 //! Reading source in processes of their own.
 
+use std::io::Read;
+use std::path::Path;
 use std::process::Command;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use mcpassay_analysis::imports::Imports;
 use mcpassay_analysis::isolated::{Input, Worker};
 use mcpassay_analysis::models::OwnModel;
+use mcpassay_analysis::package::MAX_ARCHIVE_BYTES;
+use mcpassay_analysis::package::joining::Joined;
 use mcpassay_collect::gateway::Cache;
-use mcpassay_collect::tools;
+use mcpassay_collect::{Archive, tools};
+use mcpassay_model::sha256;
 use mcpassay_model::source::Source;
 use tokio::sync::Semaphore;
 
@@ -39,6 +44,13 @@ pub fn imports(name: &str, text: &str) -> Imports {
     with_worker(|worker| worker.imports(name, text, start_worker))
 }
 
+pub fn read_archive(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let (limit, mut bytes) = (MAX_ARCHIVE_BYTES as u64, Vec::new());
+    anyhow::ensure!(path.metadata()?.len() <= limit, "it is larger than the limit of {} MiB", limit >> 20);
+    std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Reader<'a> {
     pub models: &'a [OwnModel],
@@ -46,12 +58,36 @@ pub struct Reader<'a> {
     pub subfolder: Option<&'a str>,
     /// Where the analyses of fetched archives are kept.
     pub cache: Option<&'a Cache>,
+    pub is_offline: bool,
 }
 
 impl Reader<'_> {
     pub fn read(self, input: Input<'_>) -> Result<Source, String> {
-        let analysis = with_worker(|worker| worker.analyse(input, self.subfolder, self.models, start_worker))?;
-        Ok(Source { origin: String::new(), tools: tools::declared_in(&analysis), analysis })
+        self.read_with(input, &[])
+    }
+
+    /// Reads `input` and these dependencies as one tree.
+    pub fn read_with(self, input: Input<'_>, joined: &[(Joined, Archive)]) -> Result<Source, String> {
+        let joined: Vec<_> = joined.iter().map(|(joined, archive)| (joined, &archive.bytes[..])).collect();
+        let analysis = with_worker(|worker| worker.analyse(input, &joined, self.subfolder, self.models, start_worker))?;
+        Ok(Source { tools: tools::declared_in(&analysis), analysis, ..Source::default() })
+    }
+
+    /// From the cache if this analysis has seen the archive with these dependencies.
+    pub async fn source_of(self, archive: &Archive, joined: Vec<(Joined, Archive)>) -> Result<Source, String> {
+        let (analysis, collecting) = (mcpassay_analysis::VERSION, mcpassay_collect::VERSION);
+        let dependencies: Vec<_> = joined.iter().map(|(joined, archive)| (joined, &archive.sha256)).collect();
+        let key = serde_json::json!([analysis, collecting, archive.sha256, self.subfolder, self.models, dependencies]);
+        let key = sha256(key.to_string().as_bytes());
+        if let Some(kept) = self.cache.and_then(|cache| serde_json::from_slice(&cache.kept(&key)?).ok()) {
+            return Ok(kept);
+        }
+        let bytes = archive.bytes.clone();
+        let source = self.in_background(move |reader| reader.read_with(Input::Archive(&bytes), &joined)).await?;
+        if let Some(cache) = self.cache {
+            cache.keep(&key, serde_json::to_vec(&source).unwrap_or_default().into());
+        }
+        Ok(source)
     }
 
     /// Has another thread wait for an analysis, so that this one goes on with its requests and with other analyses.
@@ -60,7 +96,7 @@ impl Reader<'_> {
         read: impl FnOnce(Reader<'_>) -> Result<Source, String> + Send + 'static,
     ) -> Result<Source, String> {
         let (models, subfolder) = (self.models.to_vec(), self.subfolder.map(str::to_owned));
-        let read = move || read(Reader { models: &models, subfolder: subfolder.as_deref(), cache: None });
+        let read = move || read(Reader { models: &models, subfolder: subfolder.as_deref(), ..Reader::default() });
         tokio::task::spawn_blocking(read).await.map_err(|error| error.to_string())?
     }
 }

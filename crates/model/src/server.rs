@@ -128,10 +128,15 @@ impl Server {
         self.launch.packages().chain(self.started.packages()).filter(move |_| is_read)
     }
 
+    /// The addresses of the hosted servers that its code is a proxy for.
+    pub fn proxied_urls(&self) -> impl Iterator<Item = &String> {
+        self.code.iter().filter_map(|code| code.found()?.proxied_url())
+    }
+
     /// Adds the code of one of its packages. Of those that a task starts, most are build tools, so only a server counts.
     pub fn add_code(&mut self, package: &Package, code: Lookup<Arc<Source>>) {
         if self.launch.packages().any(|own| own == package)
-            || code.found().is_some_and(|it| it.why_no_server().is_none())
+            || code.found().is_some_and(|it| it.why_no_server().is_none() || it.proxied_url().is_some())
         {
             self.code.push(code);
         }

@@ -43,7 +43,12 @@ impl<'p> Machine<'_, 'p> {
             Resolved::File(file) => self.load(file),
             Resolved::Folder(folder) => self.namespace(folder),
             Resolved::Data(file) => self.data_module(file, at),
-            Resolved::Library => self.library_module(name),
+            Resolved::Library => {
+                if self.call.is_none() {
+                    self.seen.departures.imports.entry((name, at.file)).or_insert(at);
+                }
+                self.library_module(name)
+            }
             Resolved::Asset => Value::UNKNOWN,
             Resolved::Missing => {
                 self.seen.missing_modules.entry(name).or_insert(at);

@@ -46,6 +46,7 @@ pub struct Observed<'p> {
     pub logged_arguments: BTreeMap<At, String>,
     pub calls: BTreeMap<(At, Option<String>), SeenCall<'p>>,
     pub network: Network,
+    pub departures: crate::elsewhere::Departures<'p>,
 }
 
 impl Observed<'_> {

@@ -225,6 +225,7 @@ impl<'p> Machine<'_, 'p> {
         let (base, timeout, limit) = (setting("baseURL base_url prefixUrl"), setting(TIMEOUTS), setting(SIZE_LIMITS));
         let starts = |value: Value<'p>| value.texts().chain(value.taints().map(|it| it.before));
         let target = if starts(target).any(|it| it.contains("://")) { target } else { self.join(base, target) };
+        self.note_outside_call(kind, target, arguments);
         let mut names: Vec<Option<String>> = match kind {
             CallKind::Request => starts(target).filter_map(host_of).map(|it| Some(it.to_owned())).collect(),
             CallKind::Process => starts(target).filter_map(program_name).map(|it| Some(it.to_owned())).collect(),

@@ -19,6 +19,7 @@ impl<'p> Machine<'_, 'p> {
             let function = tools;
             tools = self.perhaps(|this| this.call(function, Value::NONE, Arguments::unknown(arguments.at)));
         }
+        let before = self.progress;
         for id in tools.objects() {
             let entries: Vec<(Option<&'p str>, Value<'p>)> = match self.heap.kind(id) {
                 Kind::List if self.is_python(arguments.at) => continue,
@@ -29,6 +30,9 @@ impl<'p> Machine<'_, 'p> {
                 let entry = self.loaded(entry, Value::UNKNOWN);
                 entry.atoms().for_each(|definition| self.register_entry(key, definition, arguments.at));
             }
+        }
+        if self.progress > before {
+            self.note_served_through(callee, arguments);
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod contexts;
 mod declarations;
+mod departures;
 mod dispatch;
 mod frameworks;
 mod http;
@@ -66,6 +67,7 @@ impl<'p> Layer<'p> for Machine<'_, 'p> {
         if read.is_some() || self.call.is_some() {
             return read;
         }
+        self.note_departure(callee, &arguments);
         self.register_tool_map(callee, &arguments);
         sdks::of(self, arguments.at).attach(self, callee, arguments).or_else(|| self.register(callee, arguments))
     }

@@ -26,7 +26,7 @@ pub fn unpack(bytes: &[u8]) -> Result<Tree, UnpackError> {
         file.path = top.as_ref().and_then(|top| file.path.strip_prefix(top)).unwrap_or(&file.path).to_owned();
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(Tree { starts: Vec::new(), files })
+    Ok(Tree { files, ..Tree::default() })
 }
 
 /// An entry's path, unless it is absolute or has `..` in it.

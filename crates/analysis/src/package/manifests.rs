@@ -1,9 +1,12 @@
 //! What `package.json`, `pyproject.toml` and a wheel's metadata say: names, entry points and install hooks.
 
+use std::collections::BTreeMap;
+
 use mcpassay_model::Ecosystem;
 use mcpassay_model::source::Manifest;
 use serde_json::Value;
 
+use super::joining::{Joined, Start};
 use super::{Tree, folder_of, joined, name_of, roles};
 
 /// The scripts that npm runs when it installs a published package.
@@ -21,12 +24,25 @@ pub struct Manifests {
     pub packages: Vec<(String, String)>,
     /// What runs at install time: the file, a text that marks the place, and a note.
     pub hooks: Vec<(String, String, String)>,
+    /// Those of the dependencies in the tree, by folder.
+    pub joined: BTreeMap<String, Manifest>,
 }
 
 pub fn read(tree: &Tree) -> Manifests {
+    let texts_of = |owner: Option<&Joined>| {
+        let texts = tree.files.iter().filter_map(|file| {
+            let (own, path) = tree.dependency_of(&file.path).unzip();
+            Some((path.unwrap_or(&file.path), file.text.as_deref().ok().filter(|_| own == owner)?))
+        });
+        texts.collect()
+    };
+    let mut all = of_one_package(texts_of(None));
+    tree.joined.iter().for_each(|joined| all.add_dependency(joined, of_one_package(texts_of(Some(joined)))));
+    all
+}
+
+fn of_one_package(mut files: Vec<(&str, &str)>) -> Manifests {
     let mut all = Manifests::default();
-    let mut files: Vec<_> =
-        tree.files.iter().filter_map(|it| Some((it.path.as_str(), it.text.as_deref().ok()?))).collect();
     files.sort_by_key(|(path, _)| path.matches('/').count());
     for (path, text) in files {
         let is_metadata = path.ends_with(".dist-info/METADATA") || path == "PKG-INFO";
@@ -67,6 +83,28 @@ pub fn is_broken(path: &str, text: &str) -> bool {
 }
 
 impl Manifests {
+    /// A dependency is known by the name under which it is installed, and its commands run only if they are started.
+    fn add_dependency(&mut self, Joined { ecosystem, name, folder, start }: &Joined, own: Self) {
+        let inside = |path: &str| joined(folder, path).unwrap_or_default();
+        match (start, ecosystem) {
+            (Start::Nothing, _) => {}
+            (Start::Commands, _) => {
+                self.scripts.extend(own.scripts.iter().map(|path| inside(path)));
+                self.functions.extend(own.functions.into_iter().map(|(at, module, call)| (inside(&at), module, call)));
+            }
+            (Start::Module(path), Ecosystem::Npm) => self.scripts.push(inside(path)),
+            (Start::Module(module), _) => {
+                let modules = [module.clone(), format!("{module}.__main__")];
+                self.functions.extend(modules.map(|module| (folder.clone(), module, String::new())));
+            }
+        }
+        if *ecosystem == Ecosystem::Npm && *folder == format!("node_modules/{name}") {
+            self.packages.push((name.clone(), folder.clone()));
+        }
+        self.hooks.extend(own.hooks.into_iter().map(|(file, mark, note)| (inside(&file), mark, note)));
+        self.joined.insert(folder.clone(), own.main);
+    }
+
     fn npm(&mut self, path: &str, text: &str) -> Option<Manifest> {
         let (json, folder) = (serde_json::from_str::<Value>(text).ok()?, folder_of(path));
         let text_of = |value: &Value| value.as_str().map(str::to_owned);

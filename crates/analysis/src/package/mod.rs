@@ -2,6 +2,7 @@
 
 pub mod archives;
 pub mod folders;
+pub mod joining;
 pub mod locks;
 pub mod manifests;
 pub mod requirements;
@@ -36,6 +37,8 @@ pub enum UnpackError {
     TooManyEntries,
     #[error("it unpacks to more than the limit of {} MiB", MAX_UNPACKED_BYTES >> 20)]
     TooLarge,
+    #[error("with its dependencies it has more than the limit of {} MiB of text", MAX_TEXT_BYTES >> 20)]
+    TooMuchText,
     #[error("it has no folder `{0}`")]
     NoSuchFolder(String),
 }
@@ -55,6 +58,8 @@ pub struct Tree {
     pub files: Vec<File>,
     /// The paths of those that a launch starts.
     pub starts: Vec<String>,
+    /// The dependencies whose files are among them.
+    pub joined: Vec<joining::Joined>,
 }
 
 impl Tree {
@@ -86,7 +91,7 @@ impl Tree {
             .files
             .into_iter()
             .filter_map(|it| Some(File { path: it.path.strip_prefix(&prefix)?.to_owned(), ..it }));
-        Some(Self { files: inside.collect(), starts: Vec::new() })
+        Some(Self { files: inside.collect(), ..Self::default() })
             .filter(|it| !it.files.is_empty())
             .ok_or(UnpackError::NoSuchFolder(folder.to_owned()))
     }
@@ -142,7 +147,7 @@ impl Gathering {
     }
 
     fn finish(self) -> Tree {
-        Tree { files: self.files.into_values().collect(), starts: Vec::new() }
+        Tree { files: self.files.into_values().collect(), ..Tree::default() }
     }
 }
 

@@ -69,7 +69,7 @@ impl Folder {
     /// Fails where a reviewer's ledger does not fit.
     pub fn try_review(&self, terms: &Terms) -> Result<Review, Vec<Fault>> {
         let analysis = self.analyse();
-        let source = Arc::new(Source { origin: String::new(), tools: tools_of(&analysis), analysis: analysis.clone() });
+        let source = Arc::new(Source { tools: tools_of(&analysis), analysis: analysis.clone(), ..Source::default() });
         let (file, mut server) = stand_in("s", "s", Default::default());
         server.code.push(Lookup { answer: Answer::Found(source.clone()), receipts: Vec::new() });
         let reviewed = Reviewed {

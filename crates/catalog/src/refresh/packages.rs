@@ -13,6 +13,7 @@ use mcpassay_checks::record_checks::Topic;
 use mcpassay_collect::downloads::{self, Usage};
 use mcpassay_collect::{Depth, Wanted, sdk};
 use mcpassay_model::records::{PackageKey, PackageRecord, Records};
+use mcpassay_model::source::Hindrance;
 use mcpassay_model::tools::ToolList;
 use mcpassay_model::{Answer, Ecosystem, Launch, Lookup, Package, Region, Target};
 use serde::{Deserialize, Serialize};
@@ -172,7 +173,7 @@ impl Batch<'_> {
             let is_current =
                 |it: &ArchiveSeen| it.version == release.version && it.analysis_version == ANALYSIS_VERSION;
             if !seen.archive.as_ref().is_some_and(is_current) {
-                seen.archive = Some(self.archive(package, &release.version, &found.reader, &mut learnt).await);
+                seen.archive = Some(self.archive(server, package, &release.version, &found.reader, &mut learnt).await);
             }
             self.chain(package.ecosystem, record, seen.archive.as_ref(), source, &mut learnt).await?;
         }
@@ -193,9 +194,17 @@ impl Batch<'_> {
         advisories::merged(stored.unwrap_or_default(), found, record)
     }
 
-    async fn archive(&self, package: &Package, version: &str, reader: &Semaphore, learnt: &mut Learnt) -> ArchiveSeen {
-        let (_turn, cache) = (reader.acquire().await, self.catalog.cache());
+    async fn archive(
+        &self,
+        server: &Server,
+        package: &Package,
+        version: &str,
+        reader: &Semaphore,
+        learnt: &mut Learnt,
+    ) -> ArchiveSeen {
+        let (turn, cache) = (reader.acquire().await, self.catalog.cache());
         let lookup = (self.catalog.config.read_release)(&self.collector, cache.as_ref(), package, version).await;
+        drop(turn);
         let receipts = Evidence::of(self.gateway);
         let mut seen =
             ArchiveSeen { version: version.to_owned(), analysis_version: ANALYSIS_VERSION, ..ArchiveSeen::default() };
@@ -226,6 +235,14 @@ impl Batch<'_> {
         let of = format!("{}@{version}", package_key(package));
         learnt.tools =
             seen.gap.is_none().then(|| self.tools(source.tools.clone(), Method::Artifact, of, lookup.receipts));
+        // Its dependencies and the server that it forwards to change without it.
+        if !source.followed.is_empty() || !source.unfollowed.is_empty() || source.proxied_url().is_some() {
+            seen.analysis_version = 0;
+        }
+        learnt.is_incomplete |= source.unfollowed.iter().any(|it| it.cause == Hindrance::Unavailable);
+        if let Some(url) = source.proxied_url() {
+            learnt.tools = self.proxied_tools(server, url).await;
+        }
         seen
     }
 

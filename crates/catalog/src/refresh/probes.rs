@@ -5,8 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use futures::future::join_all;
 use mcpassay_checks::catalog::claims::Method;
 use mcpassay_checks::catalog::evidence;
+use mcpassay_checks::catalog::facts::ToolsSeen;
 use mcpassay_checks::catalog::health::{self, is_up};
-use mcpassay_model::tools::{Probe, ProbeStatus};
+use mcpassay_configs::launch::endpoint_at;
+use mcpassay_model::tools::{Probe, ProbeStatus, ToolList};
 
 use super::{Batch, Finding};
 use crate::receipts::Evidence;
@@ -16,6 +18,14 @@ use crate::servers::Server;
 const LONGEST_TURN: std::time::Duration = std::time::Duration::from_secs(45);
 
 impl Batch<'_> {
+    /// The tools of the hosted server that a package is a proxy for, unless the entry has an address of its own.
+    pub(super) async fn proxied_tools(&self, server: &Server, url: &str) -> Option<(ToolsSeen, ToolList)> {
+        let address = health::proxied_address(&server.row.entry, &endpoint_at(url), &self.catalog.config.operator)?;
+        let probe = Box::pin(self.collector.probe(address.parse().ok()?, false, false));
+        let probe = tokio::time::timeout(LONGEST_TURN, probe).await.ok()?;
+        Some(self.tools(probe.tools?, Method::Probe, address, probe.receipts))
+    }
+
     pub async fn probe(&self, servers: &[Server]) -> Vec<Finding> {
         let addresses: Vec<_> =
             servers.iter().map(|it| health::addresses(&it.row.entry, &self.catalog.config.operator)).collect();

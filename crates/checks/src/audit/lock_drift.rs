@@ -19,8 +19,9 @@ pub static CHECK: Check = check! {
         server can change its tools, and a tag its contents, long after you looked. The finding stays until you accept \
         the change. In a diff, [-this-] was removed and {+this+} added. If something that the lock holds cannot be \
         compared, the run is incomplete, unless `--offline` is why.",
-    limits: "A package's hash does not cover its dependencies, nor a script's those that are installed for it. A named \
-        secret may change freely, since the lock never holds it. Prompts and resources are not locked.",
+    limits: "A package's hash covers no dependency, and only those that hold its server are locked beside it. A \
+        script's does not cover those that are installed for it. A named secret \
+        may change freely, since the lock never holds it. Prompts and resources are not locked.",
     applies_to: ServerType::ALL,
     cwe: Some(494),
     owasp: Some(Owasp::TOOL_POISONING),
@@ -153,7 +154,7 @@ fn compare(subject: &ServerFacts<'_>, pin: &Pin, mut now: Observed, verdict: &mu
 /// Whether a gap in the tools that were seen keeps those of the lock from being compared, for a reason that the user
 /// did not choose.
 fn hides_approved_tools(subject: &ServerFacts<'_>, pin: &Pin, held: &Offer, now: &Observed) -> bool {
-    let could_be_probed = subject.server.launch.endpoints().any(|endpoint| endpoint.url.is_some());
+    let could_be_probed = held.proxied || subject.server.launch.endpoints().any(|endpoint| endpoint.url.is_some());
     if subject.server.disabled || held.from_source || (could_be_probed && !subject.records.is_online) {
         return false;
     }

@@ -1,5 +1,6 @@
 use mcpassay_model::Severity::{High, Medium};
-use mcpassay_model::source::{Flow, FlowClass, FlowKind, Remark};
+use mcpassay_model::source::{Flow, FlowClass, FlowKind, Followed, Remark};
+use mcpassay_model::text::and_list;
 use mcpassay_model::{Lookup, Trail};
 
 use crate::check::{Check, Owasp, Purpose, Read, Rule, ServerFacts, Verdict, check, rules};
@@ -13,8 +14,8 @@ pub static CHECK: Check = check! {
         any text that it reads can steer it. A flow is a capability where it is the tool's declared purpose, a flaw \
         where it is shown on default settings, and otherwise a lead, which is advice. It also finds HTTP listeners that \
         others can reach. Each sink is one finding, which names the tools that reach it.",
-    limits: "JavaScript, TypeScript and Python only, and not into dependencies: an argument that goes to an unknown \
-        library is a lead. Symbolic links are not followed. A flaw is reported at the severity that its guards leave \
+    limits: "JavaScript, TypeScript and Python only, and only into the dependencies that hold the server: an argument \
+        that goes to an unknown library is a lead. Symbolic links are not followed. A flaw is reported at the severity that its guards leave \
         it, which may be below its rule's.",
     applies_to: super::READABLE,
     cwe: Some(74),
@@ -32,6 +33,8 @@ rules! {
     TRANSPORT = danger("SR-1.7", Medium, "exposed transport", "Bind to loopback, check the Host and Origin headers, and demand a credential anywhere else.");
     CAPABILITY = note("SR-1.8", "a tool's declared purpose gives its caller a power");
     LEAD = advice("SR-1.9", Medium, "a lead: something that may be a flaw", "Read the code along its steps, to settle whether it is one.");
+    FOLLOWED = note("SR-4.1", "its server's code is in dependencies, which were read with it");
+    PROXY = note("SR-4.2", "it is a proxy for a hosted server, whose code was not seen");
 }
 
 pub const LEAD_RULE: &Rule = &LEAD;
@@ -56,16 +59,27 @@ fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
     if subject.purpose == Purpose::Approval && subject.records.is_online {
         let fetched = subject.server.code.iter().filter(|code| !code.receipts.is_empty());
         fetched.filter_map(Lookup::failure).for_each(|reason| verdict.leave_open(reason.to_owned(), true));
+        let unfollowed = sources.clone().flat_map(|(source, _)| &source.unfollowed);
+        unfollowed.for_each(|dependency| verdict.leave_open(dependency.gap.clone(), true));
     }
     // A package that is installed beside the server has no tools to find.
     let has_server = sources.clone().any(|(source, _)| source.why_no_server().is_none());
-    for read @ (source, _) in sources {
+    for read @ (source, _) in sources.clone() {
         judge_source(read, verdict);
         let gaps = source.analysis.tool_gaps.iter().filter(|_| !has_server || source.why_no_server().is_none());
         gaps.for_each(|gap| verdict.cannot_tell(gap.clone()));
         source.analysis.flow_gaps.iter().for_each(|gap| verdict.cannot_tell(gap.located()));
     }
     verdict.otherwise(&CLEAN, subject.server.region);
+    for read @ (source, receipts) in sources {
+        if !source.followed.is_empty() {
+            let releases = and_list(&Vec::from_iter(source.followed.iter().map(Followed::release)));
+            verdict.raise(&FOLLOWED, subject.server.region, format!("it was read with {releases}")).citing(receipts);
+        }
+        if let Some(proxy) = &source.analysis.proxy {
+            verdict.raise_in(read, &PROXY, &proxy.place, proxy.sentence());
+        }
+    }
 }
 
 fn judge_source(read: Read<'_>, verdict: &mut Verdict<'_>) {

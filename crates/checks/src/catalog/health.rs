@@ -177,6 +177,11 @@ pub fn addresses<'e>(entry: &'e Entry, operator: &Operator) -> Vec<&'e str> {
     entry.launch.endpoints().filter_map(|endpoint| address(endpoint, operator).ok()).take(MOST_ADDRESSES).collect()
 }
 
+/// The address to try for an entry that has none, and whose package is a proxy for `endpoint`.
+pub fn proxied_address(entry: &Entry, endpoint: &Endpoint, operator: &Operator) -> Option<String> {
+    address(endpoint, operator).ok().filter(|_| addresses(entry, operator).is_empty()).map(str::to_owned)
+}
+
 /// A server's status, and the reason.
 pub fn status(entry: &Entry, health: &Health, operator: &Operator) -> (Status, String) {
     if !addresses(entry, operator).is_empty() {

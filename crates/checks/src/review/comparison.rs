@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcpassay_model::source::{Analysis, Coverage, FlowKind};
+use mcpassay_model::source::{Analysis, Coverage, FlowKind, Source};
 use mcpassay_model::text::counted;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -21,7 +21,7 @@ pub struct CodeMatch {
 }
 
 impl CodeMatch {
-    pub fn of(tree: &Analysis, published: &Analysis, release: String, receipts: Vec<String>) -> Self {
+    pub fn of(tree: &Analysis, published: &Source, release: String, receipts: Vec<String>) -> Self {
         // A wheel leaves out the `src/` that its repository has.
         let own: BTreeMap<&str, _> = tree
             .files
@@ -29,7 +29,9 @@ impl CodeMatch {
             .flat_map(|it| [(it.path.trim_start_matches("src/"), &it.sha256), (&it.path, &it.sha256)])
             .collect();
         let mut found = Self { release, same: 0, different: Vec::new(), only_published: Vec::new(), receipts };
-        for file in published.files.iter().filter(|it| it.is_code && it.status != Coverage::Skipped) {
+        let is_own = |path: &str| published.followed.iter().all(|dependency| !path.starts_with(&dependency.path));
+        let run = published.analysis.files.iter().filter(|it| it.is_code && it.status != Coverage::Skipped);
+        for file in run.filter(|it| is_own(&it.path)) {
             match own.get(file.path.as_str()) {
                 Some(hash) if **hash == file.sha256 => found.same += 1,
                 Some(_) => found.different.push(file.path.clone()),

@@ -26,10 +26,19 @@ impl<'g> Trail<'g> {
     }
 
     pub async fn send(&self, request: &Request) -> Result<Reply<'g>, String> {
-        let service = request.service;
-        let exchange =
-            self.gateway.exchange(request).await.ok_or_else(|| format!("{service}: offline, and not in the cache"))?;
+        self.reply(self.exchange(request).await?)
+    }
+
+    /// The exchange of a request, whatever its outcome.
+    pub async fn exchange(&self, request: &Request) -> Result<Arc<Exchange>, String> {
+        let exchange = self.gateway.exchange(request).await;
+        let exchange = exchange.ok_or_else(|| format!("{}: offline, and not in the cache", request.service))?;
         self.cite(std::slice::from_ref(&exchange.digest));
+        Ok(exchange)
+    }
+
+    pub fn reply(&self, exchange: Arc<Exchange>) -> Result<Reply<'g>, String> {
+        let service = &exchange.receipt.service;
         let status = exchange.receipt.outcome.status().map_err(|reason| format!("{service}: {reason}"))?;
         Ok(Reply { gateway: self.gateway, status, exchange })
     }

@@ -22,6 +22,12 @@ const MCP_PROXY: Grammar = Grammar::words(
 const FASTMCP: Grammar =
     Grammar::words("t transport host p port path l log-level with with-editable with-requirements python project");
 
+/// Whether a package's job is to pass a client's messages to the URL that it is given.
+pub fn is_bridge_to_url(package: &str) -> bool {
+    let name = package.rsplit('/').next().unwrap_or(package);
+    matches!(name, "mcp-remote" | "supergateway" | "mcp-proxy" | "mcp_proxy")
+}
+
 fn is_address(word: &Word) -> bool {
     is_web_url(&word.text)
         || word.text.starts_with("ws://")

@@ -120,3 +120,8 @@ pub fn with_defaults(text: &str) -> Cow<'_, str> {
     });
     Cow::Owned(parts.collect())
 }
+
+/// The endpoint of a URL that stands in no config.
+pub fn endpoint_at(url: &str) -> Endpoint {
+    endpoint(&Word { text: url.to_owned(), region: mcpassay_model::Region::FILE_START }, None)
+}

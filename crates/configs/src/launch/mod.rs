@@ -21,7 +21,8 @@ use mcpassay_model::paths::{self, file_name};
 use mcpassay_model::text::listed;
 use mcpassay_model::{Action, Address, DefinitionKind, Endpoint, Launch, Region, Script, ShellKind, Target};
 
-pub use endpoint::endpoint;
+pub use bridges::is_bridge_to_url;
+pub use endpoint::{endpoint, endpoint_at};
 pub use one_string::split_arguments;
 use setting::Setting;
 pub use specs::{Spec, npm as npm_spec, python as python_spec};

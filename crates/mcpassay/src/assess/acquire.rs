@@ -16,10 +16,11 @@ use mcpassay_model::source::Source;
 use mcpassay_model::{Answer, Launch, Lookup, Package, Region, Target};
 
 use super::collect::{Facts, listing};
+use crate::launchers::Root;
 use crate::lookup::NOTHING_CACHED;
 use crate::report::Acquired;
 use crate::sources::Reader;
-use crate::subject::{Inputs, Subject};
+use crate::subject::{Inputs, Local, Subject};
 
 /// Also adds the repository that is worth asking about to `wanted`.
 pub async fn for_review(
@@ -45,7 +46,7 @@ pub async fn for_review(
     }
     if let Some(collector) = collector.filter(|_| reviewed.material != Material::Release) {
         reviewed.published =
-            match_published(collector, reviewed, Reader { cache: reader.cache, ..Reader::default() }).await;
+            match_published(collector, reviewed, Reader { models: &[], subfolder: None, ..reader }).await;
     }
     // The repository that a local tree names may be private, unless the tree is that of a public release.
     let is_public = reviewed.material == Material::Repository || reviewed.published.is_some();
@@ -104,7 +105,8 @@ async fn acquire(
                 .archive_sha256
                 .as_ref()
                 .map_or((Material::Folder, &analysis.digest), |hash| (Material::Archive, hash));
-            let own = acquired(material, identity, revision.clone(), local.source.clone(), reader);
+            let mut own = acquired(material, identity, revision.clone(), whole(local, collector, reader).await, reader);
+            own.reviewed.receipts = own.reviewed.source.followed.iter().flat_map(|it| it.receipts.clone()).collect();
             Ok(Acquired { folder: local.folder.join(&own.folder), ..own })
         }
         Subject::Documents { url, documents } => {
@@ -136,6 +138,14 @@ async fn acquire(
             }
         }
         _ => bail!("it holds no source to review"),
+    }
+}
+
+/// Local code with the dependencies that hold its server.
+pub async fn whole(local: &Local, collector: Option<&Collector<'_>>, reader: Reader<'_>) -> Arc<Source> {
+    match local.root.as_ref().filter(|_| !local.source.analysis.needs.is_empty()) {
+        Some(root) => Arc::new(reader.follow(Root::Local(root), (*local.source).clone(), collector).await),
+        None => local.source.clone(),
     }
 }
 
@@ -195,7 +205,9 @@ async fn commit(
     reference: Option<&str>,
     reader: Reader<'_>,
 ) -> Result<Acquired> {
-    let lookup = reader.analyse(collector.repository_archive(&repository, reference, MAX_ARCHIVE_BYTES).await).await;
+    let lookup = reader
+        .analyse(collector, collector.repository_archive(&repository, reference, MAX_ARCHIVE_BYTES).await, None)
+        .await;
     let (archive, source) = readable(found(lookup.answer, &repository.to_string())?)?;
     let identity =
         format!("github:{}{}", repository.path, reader.subfolder.map(|it| format!(" ({it})")).unwrap_or_default());
@@ -222,7 +234,7 @@ async fn match_published(collector: &Collector<'_>, own: &mut Reviewed, reader: 
         (own.material, own.identity, own.receipts, own.package) = (Material::Release, identity, receipts, package);
         return None;
     }
-    Some(CodeMatch::of(&own.source.analysis, &source.analysis, identity, receipts))
+    Some(CodeMatch::of(&own.source.analysis, &source, identity, receipts))
 }
 
 /// Those of its lock file where that decides, and otherwise those that an install would get today.

@@ -44,6 +44,27 @@ impl Facts {
 
 type Sources = BTreeMap<PackageKey, Lookup<Arc<Source>>>;
 
+fn reader<'a>(inputs: &'a Inputs, lookups: &'a Lookups) -> Reader<'a> {
+    Reader {
+        models: &inputs.models,
+        subfolder: inputs.review.subfolder.as_deref(),
+        cache: lookups.analyses.as_ref(),
+        is_offline: lookups.reach != Reach::Online,
+    }
+}
+
+/// Has `inputs` keep the analyses of local code with its dependencies, which a replay cannot make without the files.
+pub fn keep_local_analyses(inputs: &Inputs, lookups: &Lookups) -> Result<()> {
+    for subject in std::iter::once(&inputs.subject).chain(&inputs.review.against) {
+        if let Subject::Local(local) = subject {
+            let reader = reader(inputs, lookups);
+            lookups
+                .with_collector(&inputs.services, async |collector| acquire::whole(local, collector, reader).await)?;
+        }
+    }
+    Ok(())
+}
+
 /// Moves the servers of a config out of `inputs` and into the facts.
 pub fn collect(inputs: &mut Inputs, lookups: &Lookups, masker: &Masker) -> Result<Facts> {
     let mut configured = Facts::default();
@@ -54,11 +75,7 @@ pub fn collect(inputs: &mut Inputs, lookups: &Lookups, masker: &Masker) -> Resul
     let is_silent = matches!(inputs.subject, Subject::Documents { .. } | Subject::Url(Probed { answer: Some(_), .. }));
     let silent = is_silent.then(|| Lookups::replaying(Reach::Nothing, Vec::new()));
     let lookups = silent.as_ref().unwrap_or(lookups);
-    let reader = Reader {
-        models: &inputs.models,
-        subfolder: inputs.review.subfolder.as_deref(),
-        cache: lookups.analyses.as_ref(),
-    };
+    let reader = reader(inputs, lookups);
     let (asked, exchanges) = lookups.with_collector(&inputs.services, async |collector| {
         ask(inputs, configured, collector, reader, lookups, masker).await
     })?;
@@ -136,6 +153,13 @@ async fn ask(
             acquire::add_dependencies(&mut acquired.reviewed, &records, collector).await
         }
         (None, _) => {}
+    }
+    if let Some(collector) = collector {
+        let own = chosen().filter(|server| !server.disabled).flat_map(Server::proxied_urls);
+        let proxied = own.chain(sources.values().filter_map(|code| code.found()?.proxied_url()));
+        let unasked = proxied.filter(|url| !records.probes.contains_key(*url));
+        let probes = collector.collect(Wanted::behind_proxies(unasked, masker)).await.probes;
+        records.probes.extend(probes);
     }
     Ok((Facts { records, ..facts }, sources))
 }

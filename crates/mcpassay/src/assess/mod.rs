@@ -8,6 +8,8 @@ mod shared;
 use anyhow::Result;
 use mcpassay_configs::Masker;
 
+pub use collect::keep_local_analyses;
+
 use crate::lookup::Lookups;
 use crate::report::Report;
 use crate::subject::Inputs;

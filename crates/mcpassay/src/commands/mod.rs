@@ -86,6 +86,7 @@ fn conclude(
 ) -> Result<Report> {
     let bundle = settings.bundle.as_deref();
     protect_inputs(&inputs, inventory, &[options.output.as_deref(), bundle])?;
+    bundle.map(|_| crate::assess::keep_local_analyses(&inputs, lookups)).transpose()?;
     let recorded = bundle.map(|_| crate::bundle::record(&inputs, &inventory.masker)).transpose()?;
     let report = crate::assess::assess(inputs, lookups, &inventory.masker)?;
     View::new(&report, inventory, &settings.machine, options).deliver(options.output.as_deref())?;

@@ -1,7 +1,6 @@
 //! Reading the code on this machine that a review is given or that a configured server runs.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,15 +8,15 @@ use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 use mcpassay_analysis::footprint::{LocalCode, Tracer};
 use mcpassay_analysis::isolated::Input;
-use mcpassay_analysis::package::MAX_ARCHIVE_BYTES;
 use mcpassay_configs::document::read_text;
 use mcpassay_configs::{Machine, without_secrets};
 use mcpassay_model::source::{Analysis, Coverage, Manifest, Source, SourceFile};
 use mcpassay_model::{Lookup, Server, Target, sha256};
 use serde::{Deserialize, Serialize};
 
+use crate::launchers::LocalRoot;
 use crate::lookup::Lookups;
-use crate::sources::{Reader, TURNS, imports};
+use crate::sources::{Reader, TURNS, imports, read_archive};
 
 /// A bundle keeps the analysis, which is masked, and not the files.
 #[derive(Serialize, Deserialize)]
@@ -27,6 +26,9 @@ pub struct Local {
     pub folder: PathBuf,
     pub archive_sha256: Option<String>,
     pub source: Arc<Source>,
+    /// Absent for a script, whose dependencies are those that are installed for it.
+    #[serde(default)]
+    pub root: Option<LocalRoot>,
 }
 
 fn tracer(machine: &Machine) -> Tracer<'static> {
@@ -49,18 +51,14 @@ pub fn read(path: &Path, reader: Reader<'_>, machine: &Machine) -> Result<Local>
         ensure!(reader.subfolder.is_none(), "a script has no subfolder");
         (read_script(&script, reader), script.root, None)
     } else {
-        ensure!(
-            path.metadata()?.len() <= MAX_ARCHIVE_BYTES as u64,
-            "it is larger than the limit of {} MiB",
-            MAX_ARCHIVE_BYTES >> 20
-        );
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)?.take(MAX_ARCHIVE_BYTES as u64).read_to_end(&mut bytes)?;
+        let bytes = read_archive(path)?;
         (reader.read(Input::Archive(&bytes)), PathBuf::new(), Some(sha256(&bytes)))
     };
     let source = source.map_err(anyhow::Error::msg)?;
     ensure!(!source.analysis.files.is_empty(), "it holds no files");
-    Ok(Local { path: path.display().to_string(), folder, archive_sha256, source: Arc::new(source) })
+    let root =
+        (path.is_dir() || archive_sha256.is_some()).then(|| LocalRoot::new(path.to_owned(), archive_sha256.clone()));
+    Ok(Local { path: path.display().to_string(), folder, archive_sha256, source: Arc::new(source), root })
 }
 
 /// Gives each server its local code, and the packages that its tasks and shell scripts run.

@@ -9,6 +9,7 @@ mod check;
 mod checklist;
 mod ci;
 mod code_scanning;
+mod elsewhere;
 mod failures;
 mod files;
 mod fix;

@@ -1,5 +1,6 @@
 //! What reading a server's source shows, without running it.
 
+mod elsewhere;
 mod flows;
 mod outside;
 mod places;
@@ -12,6 +13,7 @@ use serde_json::Value;
 
 use crate::Ecosystem;
 use crate::tools::ToolList;
+pub use elsewhere::*;
 pub use flows::*;
 pub use outside::*;
 pub use places::*;
@@ -23,6 +25,12 @@ pub struct Source {
     pub origin: String,
     pub analysis: Analysis,
     pub tools: ToolList,
+    /// The dependencies that the analysis covers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub followed: Vec<Followed>,
+    /// Those that it should cover and does not. Each is also one of its `tool_gaps`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unfollowed: Vec<Unfollowed>,
 }
 
 impl Source {
@@ -30,6 +38,11 @@ impl Source {
     pub fn locate(&self, place: &Place) -> Place {
         let parts = [self.origin.trim_end_matches('/'), &place.file];
         if self.origin.is_empty() { place.clone() } else { Place { file: parts.join("/"), ..place.clone() } }
+    }
+
+    /// The address of the hosted server that it is a proxy for.
+    pub fn proxied_url(&self) -> Option<&String> {
+        self.analysis.proxy.as_ref()?.url.as_ref()
     }
 
     /// Why it shows no server at all, if so.
@@ -84,6 +97,10 @@ pub struct Analysis {
     pub logged_arguments: Vec<Remark>,
     /// The README and its like, by path.
     pub docs: BTreeMap<String, String>,
+    #[serde(default)]
+    pub needs: Vec<Need>,
+    #[serde(default)]
+    pub proxy: Option<Proxy>,
 }
 
 impl Analysis {

@@ -9,13 +9,22 @@ impl<'p> Program<'p> {
         let folder = folder_of(self.path(importer));
         let module = name.trim_start_matches('.');
         match name.len() - module.len() {
-            0 => self.python_module(folder, name, importer).unwrap_or(Resolved::Library),
+            0 => {
+                self.python_module(folder, name, importer).or_else(|| self.installed(name)).unwrap_or(Resolved::Library)
+            }
             dots => {
                 let path = joined(folder, &("../".repeat(dots - 1) + &module.replace('.', "/")));
                 // Such an import fails, or is only for a type checker.
                 path.and_then(|path| self.python_at(&path)).unwrap_or(Resolved::Asset)
             }
         }
+    }
+
+    /// A module of a dependency in the tree. A library that has a model is known by that.
+    fn installed(&self, name: &str) -> Option<Resolved<'p>> {
+        let is_modelled = || !self.models.of(super::NAME, name.split('.').next().unwrap_or(name)).is_empty();
+        let mut dependencies = self.tree.joined.iter().filter(|_| !is_modelled());
+        dependencies.find_map(|it| self.python_module(&it.folder, name, u32::MAX))
     }
 
     fn python_at(&self, path: &str) -> Option<Resolved<'p>> {

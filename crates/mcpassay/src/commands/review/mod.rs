@@ -61,7 +61,7 @@ pub fn inputs(
         text.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(|it| without_secrets(it).into_owned())
     };
     let models = settings.own_models(models, &Vec::from_iter(std::iter::once(target).chain(against).map(str::trim)))?;
-    let reader = Reader { models: &models, subfolder: scope.subfolder.as_deref(), cache: None };
+    let reader = Reader { models: &models, subfolder: scope.subfolder.as_deref(), ..Reader::default() };
     let subject = Subject::to_review(target.trim(), reader, &scope.docs, settings)?;
     let review = ReviewInputs {
         terms: Terms {

@@ -14,6 +14,7 @@ use mcpassay_model::NotChecked;
 use mcpassay_model::source::{
     self, Flow, Guarded, LockFile, Manifest, OutsideCall, Remark, SourceFile, Transport, Variable,
 };
+use mcpassay_model::tools::ProbeStatus;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -71,6 +72,35 @@ struct Target<'r> {
     own_models: &'r [String],
     published: Option<&'r CodeMatch>,
     receipts: &'r [String],
+    /// The dependencies that were reviewed with it.
+    followed: &'r [source::Followed],
+    unfollowed: &'r [source::Unfollowed],
+    proxy: Option<Proxy<'r>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Proxy<'r> {
+    #[serde(flatten)]
+    code: &'r source::Proxy,
+    /// Of the probe of its address, with the names of the tools that it listed.
+    status: Option<ProbeStatus>,
+    reason: Option<&'r str>,
+    tools: Vec<&'r str>,
+    receipts: &'r [String],
+}
+
+impl<'r> Proxy<'r> {
+    fn of(code: &'r source::Proxy, report: &'r Report) -> Self {
+        let probe = code.url.as_ref().and_then(|url| report.records.probes.get(url));
+        let tools = probe.iter().flat_map(|it| &it.tools).flat_map(|list| &list.tools);
+        Self {
+            code,
+            status: probe.map(|it| it.status),
+            reason: probe.map(|it| it.reason.as_str()),
+            tools: tools.map(|tool| tool.name.as_str()).collect(),
+            receipts: probe.map_or(&[], |it| &it.receipts),
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -134,6 +164,9 @@ impl<'r> Review<'r> {
                 own_models: &review.models,
                 published: reviewed.published.as_ref(),
                 receipts: &reviewed.receipts,
+                followed: &reviewed.source.followed,
+                unfollowed: &reviewed.source.unfollowed,
+                proxy: analysis.proxy.as_ref().map(|proxy| Proxy::of(proxy, report)),
             },
             tools: analysis.distinct_tools().map(declared).collect(),
             tools_complete: analysis.tool_gaps.is_empty() && analysis.files.iter().any(|it| it.is_code),

@@ -36,7 +36,7 @@ pub fn document(report: &Report, review: &Review, detail: Detail) -> Document {
     if detail > Detail::Least {
         document.section("Leads, for a person to settle", findings::leads(review, detail));
     }
-    document.section("Scope", scope(review));
+    document.section("Scope", scope(report, review));
     document.section("Policy", [super::policy(report)]);
     document.section("Changes", changes(review));
     if detail > Detail::Least {
@@ -113,7 +113,7 @@ fn remarks(report: &Report, review: &Review) -> Vec<String> {
     remarks
 }
 
-fn scope(review: &Review) -> Vec<Block> {
+fn scope(report: &Report, review: &Review) -> Vec<Block> {
     let (source, scope, analysis) = (&review.acquired.reviewed, &review.conclusion.scope, review.analysis());
     let (what, revision) = match source.material {
         Material::Release => ("the published archive, which has its registry's hash", "archive SHA-256 "),
@@ -141,6 +141,21 @@ fn scope(review: &Review) -> Vec<Block> {
     ];
     if !review.models.is_empty() {
         facts.push(("Own models", review.models.join(", ")));
+    }
+    if !source.source.followed.is_empty() {
+        let releases = Vec::from_iter(source.source.followed.iter().map(|it| it.release()));
+        facts.push(("Read with", releases.join(", ")));
+    }
+    if let Some(url) = source.source.proxied_url() {
+        let seen = match report.records.probes.get(url).map(|probe| (&probe.tools, &probe.reason)) {
+            Some((Some(list), _)) => {
+                let names = list.tools.iter().map(|tool| format!("`{}`", tool.name));
+                format!("which lists {}: {}", counted(list.tools.len(), "tool"), some(names))
+            }
+            Some((None, reason)) => format!("which listed no tools: {reason}"),
+            None => "which was not probed".to_owned(),
+        };
+        facts.push(("Proxy for", format!("{url}, {seen}")));
     }
     let outside = analysis.installed_folder().filter(|_| source.material == Material::Folder);
     facts.extend(outside.map(|folder| ("Left out", format!("{folder}, which the revision does not cover"))));
