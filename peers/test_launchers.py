@@ -1,4 +1,4 @@
-"""Real launchers and proxies, from a registry on loopback that holds their archives and nothing of the SDKs'."""
+"""Real launchers and proxies, from a registry on loopback that holds only the archives that are to be read."""
 
 import base64
 import hashlib
@@ -41,7 +41,9 @@ def npm_registry():
         versions = {version: {"name": name, "version": version} for version in sorted(lowest.get(name, []))}
         if name in manifests:
             manifest, file, integrity = manifests[name]
-            versions = {manifest["version"]: manifest | {"dist": {"tarball": f"{url}/-/{file}", "integrity": integrity}}}
+            versions = {
+                manifest["version"]: manifest | {"dist": {"tarball": f"{url}/-/{file}", "integrity": integrity}}
+            }
         document = {"name": name, "versions": versions, "dist-tags": {"latest": max(versions, default="")}}
         return JSON, json.dumps(document).encode()
 
@@ -72,26 +74,29 @@ def no_advisories(_, body):
 
 
 @pytest.mark.parametrize(
-    ("target", "holder", "least", "some_tools"),
+    ("target", "holder", "count", "some_tools"),
     [
-        ("npm:@supabase/mcp-server-supabase@0.13.0", "@supabase/mcp-utils", 33, {"execute_sql", "list_projects"}),
-        ("npm:mongodb-mcp-server@3.3.0", "@mongodb-js/mcp-tools-mongodb", 40, {"find", "atlas-list-clusters"}),
-        ("pypi:blender-mcp@2.0.0", "mcp-for-blender", 20, {"execute_blender_code", "get_scene_info"}),
+        ("npm:@supabase/mcp-server-supabase@0.13.0", "@supabase/mcp-utils", 34, {"execute_sql", "list_projects"}),
+        ("npm:mongodb-mcp-server@3.3.0", "@mongodb-js/mcp-tools-mongodb", 53, {"find", "atlas-list-clusters"}),
+        ("pypi:blender-mcp@2.0.0", "mcp-for-blender", 14, {"execute_blender_code", "get_scene_info"}),
     ],
 )
-def test_a_launcher_lists_its_tools_and_gets_a_verdict(home, target, holder, least, some_tools):
+def test_a_launcher_lists_its_tools_and_gets_a_verdict(home, target, holder, count, some_tools):
     home.env["MCPASSAY_NPM_URL"], home.env["MCPASSAY_PYPI_URL"] = npm_registry(), python_index()
     home.env["MCPASSAY_OSV_URL"] = serve(no_advisories)
     report = home.json("review", "--json", target)
     tools = {tool["name"] for tool in report["tools"]}
     assert holder in [it["name"] for it in report["target"]["followed"]], report["tool_gaps"]
-    assert some_tools <= tools and len(tools) >= least
+    assert some_tools <= tools and len(tools) == count
     assert report["result"]["verdict"] != "INCOMPLETE", report["obstacles"]
 
 
 @pytest.mark.parametrize(
     ("archive", "by", "url"),
-    [("stripe-mcp-", "sdk_client", "https://mcp.stripe.com/"), ("21st-dev-magic-", "requests", "https://21st.dev/api/mcp")],
+    [
+        ("stripe-mcp-", "sdk_client", "https://mcp.stripe.com/"),
+        ("21st-dev-magic-", "requests", "https://21st.dev/api/mcp"),
+    ],
 )
 def test_a_proxy_is_named_with_its_address(home, archive, by, url):
     [path] = [path for path in archives(".tgz") if path.name.startswith(archive)]

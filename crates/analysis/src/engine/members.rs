@@ -76,6 +76,7 @@ impl<'p> Machine<'_, 'p> {
                 self.join(own, self.heap.get(id, ANY_KEY))
             }
             _ if !own.is_none() => own,
+            Kind::Instance { class, .. } if name == "constructor" => return self.object(class),
             Kind::Instance { class, .. } => match self.inherited(class, name) {
                 method if method.is_none() => return self.missing_on_instance(id, class, name, at),
                 method => self.bound(method, receiver, false),
@@ -119,7 +120,7 @@ impl<'p> Machine<'_, 'p> {
 
     fn missing_on_instance(&mut self, id: Id, class: Id, name: &'p str, at: At) -> Value<'p> {
         match (name, self.library_base(class)) {
-            ("__class__" | "constructor", _) => self.object(class),
+            ("__class__", _) => self.object(class),
             ("__dict__", _) => self.object(id),
             (_, Some(base)) if self.heap.get(id, SPREAD).is_none() => {
                 let made = self.heap.get(id, super::classes::BASE).libraries().next();

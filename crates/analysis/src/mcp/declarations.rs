@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::registry::{Convention, Registration, RequestHandler};
+use super::registry::{Convention, Registration, RequestHandler, server_of};
 use super::sdks;
 use crate::engine::Machine;
 use crate::engine::calls::WRAPPED;
@@ -114,6 +114,9 @@ impl<'p> Machine<'_, 'p> {
         if result.libraries().any(is_sdks) && result.objects().next().is_none() && !self.seen.declarations.is_empty() {
             return Vec::new();
         }
+        // In Python it asks its server, and may leave some of them out.
+        let is_registered = !self.seen.declarations.is_empty()
+            && result.libraries().any(|it| it.name == "list_tools" && server_of(it).is_some());
         let lists = self.each(result, |this, atom| match atom {
             Atom::Object(id) if matches!(this.heap.kind(id), Kind::List) => this.one(atom),
             Atom::Null | Atom::Test(_) => Value::NONE,
@@ -131,7 +134,9 @@ impl<'p> Machine<'_, 'p> {
                 _ => is_open = true,
             }
         }
-        if kind == Offering::Tool && entries.is_empty() {
+        if is_registered && entries.is_empty() {
+            return entries;
+        } else if kind == Offering::Tool && entries.is_empty() {
             self.seen.tool_gaps.insert(("the list of tools is made at run time".into(), lister.at));
         } else if kind == Offering::Tool && is_open {
             // The dispatcher is followed with every name that it knows, and with one that it does not.

@@ -205,6 +205,7 @@ fn local_code_is_followed_unless_offline_and_its_bundle_replays() {
     }
 
     // A folder's lock file decides the version.
+    let home = world.home(json!({}));
     publish(&world, "core@1.1.0", json!({SDK: "1"}), &server(SOUND));
     home.write("own/package.json", json!({"name": "own", "bin": "a.js", "dependencies": {"core": "1"}}).to_string());
     home.write("own/a.js", "import 'core';");
