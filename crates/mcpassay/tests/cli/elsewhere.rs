@@ -162,7 +162,8 @@ fn a_dependency_that_cannot_be_had_leaves_the_verdict_incomplete_with_the_reason
         std::io::copy(&mut GzDecoder::new(&packed[..]).chain(std::io::repeat(0)).take(33 << 20), &mut padded).unwrap();
         world.npm_archive("core@1.0.0", &padded.finish().unwrap(), json!({"dependencies": {SDK: "1"}}));
     };
-    let faults: [(&dyn Fn(&World), _, _); 4] = [
+    type Fault<'f> = &'f dyn Fn(&World);
+    let faults: [(Fault<'_>, _, _); 4] = [
         (&|world| _ = world.state().documents.remove(&("npm", "core".into())), "missing", "no release of core fits"),
         (&|world| world.state().files.retain(|(_, path), _| !path.starts_with("core")), "missing", "HTTP 404"),
         (&too_large, "too_large", "32 MiB"),
