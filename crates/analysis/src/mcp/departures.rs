@@ -2,7 +2,7 @@
 
 use mcpassay_model::source::CallKind;
 
-use super::registry::{is_mcp, is_server};
+use super::registry::is_mcp;
 use crate::engine::Machine;
 use crate::engine::heap::Kind;
 use crate::engine::value::{Arguments, Library, Value};
@@ -15,7 +15,7 @@ const CLIENTS: &str = "StreamableHTTPClientTransport SSEClientTransport WebSocke
 const PROXIES: &str = "as_proxy create_proxy";
 
 impl<'p> Machine<'_, 'p> {
-    /// Looks at a library's call at start-up.
+    /// Looks at a library's call at start-up, which may open a client of another server.
     pub(super) fn note_departure(&mut self, callee: &'p Library<'p>, arguments: &Arguments<'p>) {
         let is_proxy = listed(PROXIES, callee.name);
         // In JavaScript a `Client` is given its name, and no address.
@@ -25,11 +25,6 @@ impl<'p> Machine<'_, 'p> {
             self.texts_within(arguments.get(0).or(arguments.keyword("url")), 0, &mut texts);
             self.seen.departures.clients.entry(arguments.at).or_default().extend(texts);
             self.seen.departures.serves_proxy |= is_proxy;
-        }
-        let is_sdk_server = |it: &'p Library<'p>| is_server(it) && it.arguments.is_some();
-        let members = arguments.values().map(|value| self.heap_member(value, "server"));
-        if arguments.values().chain(members).flat_map(Value::libraries).any(is_sdk_server) {
-            self.note_served_through(callee, arguments);
         }
     }
 
@@ -51,10 +46,6 @@ impl<'p> Machine<'_, 'p> {
             let words = texts.into_iter().flat_map(str::split_whitespace).collect();
             self.seen.departures.commands.insert((arguments.at, words));
         }
-    }
-
-    fn heap_member(&self, value: Value<'p>, name: &'p str) -> Value<'p> {
-        value.objects().next().map_or(Value::NONE, |id| self.heap.get(id, name))
     }
 
     /// The texts of a value, of a list's items, and of what a library made it from, as in `require.resolve("name")`.

@@ -320,6 +320,7 @@ impl<'p> Machine<'_, 'p> {
         let is_handed =
             || arguments.values().flat_map(|it| it.libraries()).any(|it| is_server(it) && it.arguments.is_some());
         if !is_sdk && is_handed() && !listed(OBSERVERS, callee.root) {
+            self.note_served_through(callee, arguments);
             self.seen
                 .tool_gaps
                 .insert((format!("the server is handed to `{}`, which may add tools", callee.label()), arguments.at));
