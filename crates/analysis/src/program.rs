@@ -199,6 +199,9 @@ impl<'p> Program<'p> {
                 _ if let Some(reason) = self.language_of(file).and_then(|it| it.why_unused(self, file, has_server)) => {
                     Some(reason.into())
                 }
+                _ if self.tree.dependency_of(path).is_some() => {
+                    Some("it is a dependency's, and the server was not seen to load it".into())
+                }
                 true if !self.tree.starts.is_empty() => {
                     Some("the script that is started was not seen to load it".into())
                 }

@@ -82,6 +82,7 @@ impl<'p> Machine<'_, 'p> {
                 typed.unwrap_or(own)
             }
             _ if !own.is_none() => own,
+            Kind::Instance { class, .. } if name == "constructor" => return self.object(class),
             Kind::Instance { class, .. } => match self.inherited(class, name) {
                 method if method.is_none() => return self.missing_on_instance(id, class, name, at),
                 method => self.bound(method, receiver, false),
@@ -132,7 +133,7 @@ impl<'p> Machine<'_, 'p> {
             return value;
         }
         match (name, self.library_base(class)) {
-            ("__class__" | "constructor", _) => self.object(class),
+            ("__class__", _) => self.object(class),
             ("__dict__", _) => self.object(id),
             (_, Some(base)) if self.heap.get(id, SPREAD).is_none() => {
                 let made = self.heap.get(id, BASE).libraries().next();

@@ -132,8 +132,8 @@ fn what_was_not_followed_is_unknown_and_names_the_next_step() {
 fn a_launcher_or_another_language_is_never_clean() {
     let manifest = r#"{"name": "a", "bin": "cli.js", "dependencies": {"real-server": "1"}}"#;
     let launcher = Folder::of(&[("package.json", manifest), ("cli.js", "require('real-server').start()")]);
-    let go = Folder::of(&[("main.go", "package main")]);
-    for (tree, reason) in [(launcher, "a launcher for code in real-server"), (go, "written in Go")] {
+    let ruby = Folder::of(&[("main.rb", "puts 1")]);
+    for (tree, reason) in [(launcher, "a launcher for code in real-server"), (ruby, "written in Ruby")] {
         let review = tree.review();
         let obstacles = &review.conclusion.obstacles;
         assert!(review.is_incomplete() && obstacles.iter().any(|it| it.contains(reason)), "{obstacles:?}");
