@@ -14,7 +14,7 @@ static ANALYST: LazyLock<Sender<Job>> = LazyLock::new(|| {
     let (sender, jobs) = channel::<Job>();
     let work = move || {
         for (code, done) in jobs {
-            for path in ["index.js", "index.ts", "server.py"] {
+            for path in ["index.js", "index.ts", "server.py", "main.go"] {
                 mcpassay_analysis::analyse(
                     &Tree::of([(path, code.as_str())]),
                     &Default::default(),

@@ -92,7 +92,7 @@ impl Language {
     }
 
     pub fn is_analysed(self) -> bool {
-        matches!(self, Self::JavaScript | Self::Python)
+        matches!(self, Self::JavaScript | Self::Python | Self::Go)
     }
 
     pub fn is_manifest(path: &Path) -> bool {
@@ -105,7 +105,8 @@ impl Language {
 
     /// The manifests of JavaScript and Python are read for what decides a launch, and not hashed whole.
     fn has_file(self, path: &Path) -> bool {
-        Self::by_ending(path) == Some(self) || (!self.is_analysed() && self.has_manifest(path))
+        let has_own_reader = matches!(self, Self::JavaScript | Self::Python);
+        Self::by_ending(path) == Some(self) || (!has_own_reader && self.has_manifest(path))
     }
 }
 
@@ -152,6 +153,11 @@ impl Trace<'_, '_> {
             is_found = true;
         }
         is_found
+    }
+
+    /// A folder's own files of Go are the command that `go run` makes of it.
+    pub(super) fn go_command(&mut self, folder: &Path) {
+        self.starts.extend(files_below(folder, 1).filter(|file| Language::by_ending(file) == Some(Language::Go)));
     }
 
     /// All that a file may load by a name that it computes: its language's code in the project, and in the folders of

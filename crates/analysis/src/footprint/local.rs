@@ -11,7 +11,7 @@ use super::{Trace, Tracer, folder_of};
 use crate::imports::Imports;
 
 /// The files that say how a project's imports resolve, and which functions its commands call.
-const MANIFESTS: [&str; 3] = ["package.json", "tsconfig.json", "pyproject.toml"];
+const MANIFESTS: [&str; 4] = ["package.json", "tsconfig.json", "pyproject.toml", "go.mod"];
 
 /// A script with all that it imports.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ impl<'a> Tracer<'a> {
         Self { is_for_lock: false, ..Self::new(home, top, read_imports) }
     }
 
-    /// One file with all that it imports, or all that it starts, as far as that is JavaScript or Python.
+    /// One file with all that it imports, or all that it starts, as far as the analysis knows its language.
     pub fn script(&mut self, path: &Path) -> Option<LocalCode> {
         let top = self.top.clone();
         let mut trace = self.trace(&Launch::default(), &top);
@@ -38,7 +38,7 @@ impl<'a> Tracer<'a> {
         trace.local_code()
     }
 
-    /// The JavaScript and Python that a launch runs, and the packages that its tasks and shell scripts run.
+    /// The code that a launch runs and the analysis can read, and the packages that its tasks and shell scripts run.
     pub fn local_code(&mut self, launch: &Launch, project: &Path) -> (Option<LocalCode>, Vec<Package>) {
         let has_own_program = launch.binaries().any(|program| within(&program.path, ".").is_some());
         if !has_own_program && launch.scripts().next().is_none() {

@@ -315,6 +315,7 @@ impl Trace<'_, '_> {
             }
             return;
         }
+        self.go_command(&real(path));
         let is_javascript = self.javascript_entry(path, start);
         let is_project =
             path.is_dir() && self.project_besides(&real(path), is_javascript.then_some(Language::JavaScript));

@@ -20,7 +20,7 @@ pub struct OwnModel {
     pub text: String,
 }
 
-/// Reads the `.toml` files in a folder's `javascript` and `python`, and runs their examples.
+/// Reads the `.toml` files in a folder's `javascript`, `python` and `go`, and runs their examples.
 pub fn read_folder(folder: &Path, judges: Judges) -> Result<Vec<OwnModel>, String> {
     let mut files = Vec::new();
     for entry in WalkDir::new(folder).min_depth(1).max_depth(2).sort_by_file_name() {
@@ -33,13 +33,13 @@ pub fn read_folder(folder: &Path, judges: Judges) -> Result<Vec<OwnModel>, Strin
         }
         let path = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy().replace('\\', "/");
         if super::language_of(&path).is_none() {
-            return Err(format!("{path}: a model belongs in the subfolder `javascript` or `python`"));
+            return Err(format!("{path}: a model belongs in the subfolder `javascript`, `python` or `go`"));
         }
         let text = read_file(entry.path()).map_err(|cause| format!("{path}: {cause}"))?;
         files.push(OwnModel { path, text });
     }
     if files.is_empty() {
-        return Err("it has no `.toml` file in a subfolder `javascript` or `python`".into());
+        return Err("it has no `.toml` file in a subfolder `javascript`, `python` or `go`".into());
     }
     let models = Models::with(&files)?;
     for (file, (language, model)) in files.iter().zip(&models.own) {

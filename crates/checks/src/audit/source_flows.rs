@@ -14,7 +14,7 @@ pub static CHECK: Check = check! {
         any text that it reads can steer it. A flow is a capability where it is the tool's declared purpose, a flaw \
         where it is shown on default settings, and otherwise a lead, which is advice. It also finds HTTP listeners that \
         others can reach. Each sink is one finding, which names the tools that reach it.",
-    limits: "JavaScript, TypeScript and Python only, and only into the dependencies that hold the server: an argument \
+    limits: "JavaScript, TypeScript, Python and Go only, and only into the dependencies that hold the server: an argument \
         that goes to an unknown library is a lead. Symbolic links are not followed. A flaw is reported at the severity that its guards leave \
         it, which may be below its rule's.",
     applies_to: super::READABLE,

@@ -74,9 +74,9 @@ pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machin
         match script {
             _ if server.disabled => {}
             Some(script) => users.entry(script).or_default().push(at),
-            None if server.launch.scripts().next().is_some() => {
-                server.code.push(Lookup::unknown("no readable JavaScript or Python of it was found on this machine"))
-            }
+            None if server.launch.scripts().next().is_some() => server
+                .code
+                .push(Lookup::unknown("no readable JavaScript, Python or Go of it was found on this machine")),
             None => {}
         }
     }

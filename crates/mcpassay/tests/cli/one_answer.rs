@@ -109,6 +109,33 @@ fn a_script_is_read_with_its_imports_wherever_it_lies() {
 }
 
 #[test]
+fn a_go_command_is_read_with_its_module_and_without_its_siblings() {
+    let command = |tool: &str, body: &str| {
+        format!(
+            "package main\nimport (\"a.test/notes/shell\"; \"github.com/mark3labs/mcp-go/mcp\"; \"github.com/mark3labs/mcp-go/server\")\n\
+             func main() {{\ns := server.NewMCPServer(\"n\", \"1\")\n\
+             s.AddTool(mcp.NewTool(\"{tool}\", mcp.WithString(\"file\")), func(_ any, r mcp.CallToolRequest) {{ {body} }})\n}}\n"
+        )
+    };
+    let home = Home::with(json!({
+        "folder": launch("go run ./cmd/count"), "file": launch("go run cmd/count/main.go"), "sound": launch("go run ./examples/ping"),
+    }));
+    home.write("go.mod", "module a.test/notes\n");
+    home.write("cmd/count/main.go", command("count", r#"shell.Run("wc " + r.GetString("file", ""))"#));
+    home.write("examples/ping/main.go", command("ping", r#"shell.Run("date")"#));
+    home.write(
+        "shell/run.go",
+        "package shell\nimport \"os/exec\"\nfunc Run(line string) { exec.Command(\"sh\", \"-c\", line).Run() }",
+    );
+    let report = home.report(".");
+    let shown = items(&report["servers"]).iter().map(|it| (ids(it, false), it["tools"]["count"].clone()));
+    assert_eq!(shown.collect::<Vec<_>>(), ["SR-1.1", "SR-1.1", ""].map(|it| (it.to_owned(), json!(1))));
+    for target in ["cmd/count/main.go", "."] {
+        assert_eq!(ids(&home.run(&format!("review --offline --json {target}")).json(), false), "RV-1.1 SR-1.1");
+    }
+}
+
+#[test]
 fn a_scripts_tools_are_judged_and_locked() {
     let home = Home::with(json!({"notes": launch("node server.js")}));
     home.write("server.js", server(SOUND));

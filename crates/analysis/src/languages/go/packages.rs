@@ -43,11 +43,15 @@ impl<'p> Program<'p> {
         Some(self.go_files_in(folder_of(self.path(file)))).filter(|all| all.contains(&file)).unwrap_or(vec![file])
     }
 
-    /// The files with a command's `main`, those that are named for the protocol first.
+    /// The files with a command's `main`, those that are named for the protocol first. A launch may say which it is.
     pub(super) fn go_commands(&self) -> Vec<u32> {
+        let is_started = |path: &str| match &self.tree.starts[..] {
+            [] => roles::aside(path).is_none(),
+            starts => starts.iter().any(|it| it.ends_with(".go") && folder_of(it) == folder_of(path)),
+        };
         let is_command = |file: &u32| {
             let (path, text) = (self.path(*file), self.text(*file));
-            path.ends_with(".go") && text.contains("\nfunc main(") && roles::aside(path).is_none() && !is_left_out(text)
+            path.ends_with(".go") && text.contains("\nfunc main(") && is_started(path) && !is_left_out(text)
         };
         let mut commands: Vec<_> = (0..self.tree.files.len() as u32).filter(is_command).collect();
         commands.dedup_by_key(|file| folder_of(self.path(*file)));
