@@ -14,6 +14,7 @@ pub enum Question {
     AbsoluteImport,
     UnnamedTool,
     ChosenModule,
+    ManyWays,
 }
 
 impl Question {
@@ -49,6 +50,11 @@ impl Question {
                 "chosen_module",
                 "it loads a module that is chosen at run time",
                 "Find which modules it can be, and read those that are not the package's own.",
+            ),
+            Self::ManyWays => (
+                "many_ways",
+                "its HTTP handlers have more ways to MCP than were followed",
+                "Check that each route to MCP has the same tests of a request as the others.",
             ),
             Self::UnnamedTool => (
                 "unnamed_tool",

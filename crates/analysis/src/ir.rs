@@ -78,6 +78,10 @@ pub enum Special {
     /// An address that is given to a call, which may write to it.
     Reference,
     Dereference,
+    /// A value as another variable gets it.
+    Copy,
+    /// A variable that may hold a URL, and what its field `Host` is set to.
+    NewHost,
     /// A pointer and a value.
     StoreThrough,
     /// A struct, and the name of its field that is about to be set.

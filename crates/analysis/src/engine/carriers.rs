@@ -99,7 +99,7 @@ impl<'p> Machine<'_, 'p> {
                 _ => Value::UNKNOWN,
             }),
             Proof::IsInert => self.asserting(subject, Guards::HARMLESS, at),
-            Proof::IsLocal => self.asserting(subject, Guards::CONTAINED, at),
+            Proof::IsLocal => self.is_local(subject, at),
             Proof::IsAbsolute => self.is_absolute(subject, at),
             Proof::TestsAddress => self.address_test(subject, at),
             Proof::Unread => {
@@ -184,7 +184,7 @@ impl<'p> Machine<'_, 'p> {
     }
 
     /// What a parser gives for a caller's text: an object, each member of which the caller chose.
-    fn parts(&mut self, text: Value<'p>) -> Option<Value<'p>> {
+    pub fn parts(&mut self, text: Value<'p>) -> Option<Value<'p>> {
         text.chosen().next()?;
         Some(self.each(text, |this, atom| match atom {
             Atom::Taint(taint) if taint.origin != Origin::Argument || taint.guards == Guards::HARMLESS => {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Machine;
 use super::expressions::TRUTH;
-use super::heap::{ANY_KEY, ITEMS, Id, Kind};
+use super::heap::{ANY_KEY, CHOSEN_KEYS, ITEMS, Id, Kind};
 use super::layer::Layer;
 use super::members::SPREAD;
 use super::value::{Atom, DoubtKind, HOLES, MOST_ITEMS, Marks, Origin, Taint, Test, Value, View};
@@ -290,7 +290,8 @@ impl<'p> Machine<'_, 'p> {
                             pairs.push((self.one(Atom::Text(name)), self.loaded(member, self.one(atom))));
                         }
                     }
-                    pairs.extend(Some((Value::UNKNOWN, self.heap.get(id, ANY_KEY))).filter(|(_, it)| !it.is_none()));
+                    let keys = self.join(Value::UNKNOWN, self.heap.get(id, CHOSEN_KEYS));
+                    pairs.extend(Some((keys, self.heap.get(id, ANY_KEY))).filter(|(_, it)| !it.is_none()));
                     is_certain &= self.heap.get(id, ANY_KEY).is_none();
                     self.heap.get(id, SPREAD)
                 }

@@ -6,7 +6,7 @@ use crate::tables::listed;
 
 use super::Machine;
 use super::expressions::TRUTH;
-use super::heap::Kind;
+use super::heap::{CHOSEN_KEYS, Kind};
 use super::layer::Layer;
 use super::marks::Mark;
 use super::outcomes::{Outcomes, contained, equal_to, folded, with_prefix};
@@ -206,7 +206,11 @@ impl<'p> Machine<'_, 'p> {
             value.atoms().all(|it| matches!(it, Atom::Null | Atom::Bool(_) | Atom::Number(_) | Atom::Text(_)))
         };
         let has_subject = |value: Value<'p>| value.taints().any(|it| it.origin != Origin::Environment);
-        let swaps = (is_constant(left) && !is_constant(right)) || (has_subject(right) && !has_subject(left));
+        let is_part = left
+            .chosen()
+            .zip(right.chosen())
+            .any(|(part, whole)| part.key.strip_prefix(whole.key).is_some_and(|rest| rest.starts_with('#')));
+        let swaps = (is_constant(left) && !is_constant(right)) || (has_subject(right) && !has_subject(left)) || is_part;
         let (subject, other) = if swaps { (right, left) } else { (left, right) };
         self.budget.giving_up.dispatches += usize::from(self.is_dispatching(left) || self.is_dispatching(right));
         if let Some(test) = self.intercept_comparison(subject, other) {
@@ -308,8 +312,9 @@ impl<'p> Machine<'_, 'p> {
         {
             return self.test(test);
         }
-        let members = container.objects().flat_map(|id| self.own_items(id).0);
+        let members = container.objects().flat_map(|id| self.own_items(id).0).copied();
         if members
+            .chain(container.objects().map(|id| self.heap.get(id, CHOSEN_KEYS)))
             .flat_map(|member| member.chosen())
             .any(|member| !member.guards.has(Guards::HARMLESS) && !member.marks.is_stored && member.doubt.is_none())
             && item.chosen().next().is_some()
@@ -408,6 +413,24 @@ impl<'p> Machine<'_, 'p> {
     /// A test whose truth proves `guards` of a whole text.
     pub fn asserting(&mut self, text: Value<'p>, guards: Guards, at: At) -> Value<'p> {
         self.proving(text, at, |taint| (guards.when(taint.is_whole()), Guards::NONE))
+    }
+
+    /// The test that a relative path stays in its folder.
+    pub fn is_local(&mut self, path: Value<'p>, at: At) -> Value<'p> {
+        self.proving(path, at, |it| (Guards::CONTAINED.when(it.is_whole() || it.view == View::Relative), Guards::NONE))
+    }
+
+    /// The test that a character comes before `bound`.
+    pub fn precedes(&mut self, character: Value<'p>, bound: char, at: At) -> Value<'p> {
+        let outcomes = [false, true].map(|is_before| {
+            let is_absent = |it: char| (it < bound) == is_before;
+            Guards::lacking(is_absent)
+                | Guards::NO_LEADING_DASH.when(is_absent('-'))
+                | Guards::NO_CLIMBING.when(is_absent('.'))
+                | Guards::NOT_ABSOLUTE.when(is_absent('/'))
+        });
+        let outcomes = outcomes.into();
+        self.proving(character, at, |taint| if taint.is_whole() { outcomes } else { Default::default() })
     }
 
     pub fn is_absolute(&mut self, path: Value<'p>, at: At) -> Value<'p> {

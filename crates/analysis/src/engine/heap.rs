@@ -48,6 +48,8 @@ pub enum Kind<'p> {
 pub const ITEMS: &str = "<items>";
 /// The cell of whatever was stored under a key that is not known.
 pub const ANY_KEY: &str = "<any>";
+/// The caller's texts among those keys.
+pub const CHOSEN_KEYS: &str = "<keys>";
 
 struct Object<'p> {
     kind: Kind<'p>,

@@ -5,7 +5,7 @@ use mcpassay_model::guards::Guards;
 use super::Machine;
 use super::classes::BASE;
 use super::expressions::TRUTH;
-use super::heap::{ANY_KEY, Id, Kind};
+use super::heap::{ANY_KEY, CHOSEN_KEYS, Id, Kind};
 use super::layer::Layer;
 use super::value::{Arguments, Atom, Bound, Marks, Origin, Shape, Step, Taint, Value, View};
 use crate::ir::At;
@@ -300,8 +300,17 @@ impl<'p> Machine<'_, 'p> {
         }
         for id in object.objects() {
             if let Kind::List = self.heap.kind(id) {
+                let mut is_first = key.atoms().any(|it| matches!(it, Atom::Number(0.0)));
+                self.change_items(
+                    id,
+                    |this, item| if std::mem::take(&mut is_first) { this.join(item, value) } else { item },
+                );
                 self.push(id, &[value], false, false);
                 continue;
+            }
+            for chosen in key.chosen() {
+                let keys = self.join(self.heap.get(id, CHOSEN_KEYS), self.one(Atom::Taint(chosen)));
+                self.heap.set(id, CHOSEN_KEYS, keys);
             }
             for key in key.atoms() {
                 let name = match key {

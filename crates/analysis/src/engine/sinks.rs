@@ -292,7 +292,10 @@ impl<'p> Machine<'_, 'p> {
             arguments.values().for_each(|value| self.note_escaped(value));
         }
         let mut taints = Vec::new();
-        arguments.values().for_each(|value| self.taints_within(value, &mut taints));
+        for value in arguments.values() {
+            let value = if is_log { self.language().printed(self, value, arguments.at) } else { value };
+            self.taints_within(value, &mut taints);
+        }
         let is_modelled = !self.models_of(callee.root).is_empty();
         let library = || match callee.root {
             "" => format!("a function that could not be found (`{}`)", callee.name),

@@ -121,6 +121,11 @@ pub trait Language: Sync {
         None
     }
 
+    /// What a log shows of a value.
+    fn printed<'p>(&self, _machine: &mut Machine<'_, 'p>, value: Value<'p>, _at: At) -> Value<'p> {
+        value
+    }
+
     /// `object.name = value`, where the object is a library's.
     fn library_store<'p>(
         &self,

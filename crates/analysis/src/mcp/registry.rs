@@ -105,6 +105,8 @@ pub struct Registry<'p> {
     /// In Go a schema is enforced only for these registrations, unless the server does it for all.
     pub enforced: FxHashSet<At>,
     pub enforces_all: bool,
+    /// Go's middleware and hooks, by the place of their code.
+    pub onlookers: std::collections::BTreeMap<At, super::sdks::Onlooker<'p>>,
     known: FxHashSet<(At, &'p str, Option<At>)>,
 }
 

@@ -81,6 +81,7 @@ impl<'p> Machine<'_, 'p> {
         let mut all = Vec::new();
         for field in self.fields_of(class) {
             match (field.key(), self.pointed_type(field.kind)) {
+                _ if depth > 0 && !self.step() => break,
                 (Some(key), _) => all.push((key.into_owned(), self.go_field_schema(field, depth + 1))),
                 (None, Type::Struct(inner)) if field.is_embedded && depth < DEEPEST && self.step() => {
                     all.extend(self.go_properties(inner, depth + 1))

@@ -75,7 +75,12 @@ fn files_read_the_same_however_they_were_saved() {
 #[test]
 fn code_past_the_limits_is_named_as_unread() {
     let deep = format!("var x = {}1{}", "(".repeat(5000), ")".repeat(5000));
-    for (declarations, reason) in [(deep, "nests deeper"), ("func ({[ ".repeat(5000), "syntax error")] {
+    let doubling = (0..24).fold("0".to_owned(), |inner, _| format!("func() int {{ m[{inner}] += 1 }}()"));
+    for (declarations, reason) in [
+        (deep, "nests deeper"),
+        (format!("var x = {doubling}"), "nest too deep"),
+        ("func ({[ ".repeat(5000), "syntax error"),
+    ] {
         let analysis = analysis_of(&server(&declarations, ""));
         let file = analysis.files.iter().find(|file| file.path == "main.go").unwrap();
         assert!(file.status != Coverage::Read && file.reason.contains(reason), "{}", file.reason);

@@ -6,6 +6,7 @@ mod cases;
 mod costly;
 mod footprint;
 mod go;
+mod go_idioms;
 mod ledgers;
 mod own_models;
 mod packages;

@@ -64,6 +64,8 @@ pub struct Library<'p> {
 
 /// In a taint's key: it was decoded, so nothing that was proved of the encoded text holds.
 pub const DECODED: &str = "<decoded>";
+/// The part that is the keys of a map, which a test of its values does not cover either.
+pub const KEYS: &str = "<keys>";
 
 pub const GLOBAL: &str = "global";
 
@@ -251,8 +253,8 @@ impl<'p> Taint<'p> {
         if matches!(self.origin, Origin::Environment | Origin::File) {
             return self.guards;
         }
-        let of_whole =
-            guards_in(facts, self.name).when(self.key.len() > self.name.len() && !self.key.contains(DECODED));
+        let is_apart = self.key.contains(DECODED) || self.key.contains(KEYS);
+        let of_whole = guards_in(facts, self.name).when(self.key.len() > self.name.len() && !is_apart);
         self.guards | guards_in(facts, self.key) | of_whole
     }
 

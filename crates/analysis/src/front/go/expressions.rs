@@ -14,6 +14,12 @@ impl<'p> Lowering<'p> {
     }
 
     pub(super) fn expression(&mut self, node: Node<'_>) -> Expr<'p> {
+        // The left of `+=` is lowered twice, so nesting could double the work with each level.
+        self.work += 1;
+        if self.work > 4 * self.build.text.len() {
+            self.build.module.loss.get_or_insert_with(|| "its assignments nest too deep".into());
+            return Expr::Unknown;
+        }
         if !self.build.enter() {
             return Expr::Unknown;
         }
@@ -157,7 +163,12 @@ impl<'p> Lowering<'p> {
             Expr::Special((Special::Address, operands, at)) => self.special(Special::Reference, operands, *at),
             other => other,
         };
-        let arguments: Vec<_> = given.iter().map(argument).collect();
+        let mut arguments: Vec<_> = given.iter().map(argument).collect();
+        // `copy` writes to its first argument, or to the whole of which that is a part.
+        if let (Expr::Name("copy"), [target, _]) = (callee, &mut arguments[..]) {
+            let whole = if let Expr::Slice(whole, _) = *target { *whole } else { *target };
+            *target = self.special(Special::Reference, &[whole], at);
+        }
         if let (Expr::Member(Member { name: "Getenv" | "LookupEnv", .. }), [Expr::Text(name)]) =
             (callee, &arguments[..])
         {

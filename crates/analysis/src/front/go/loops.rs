@@ -46,10 +46,12 @@ impl<'p> Lowering<'p> {
         is_of_list.then_some((index, list))
     }
 
-    /// How a loop's body writes the list's item, if it reads that and never sets it.
+    /// How a loop's body writes the list's item, if it reads no other and never sets that.
     fn read_item(&self, index: &str, list: Node<'_>, body: Node<'_>) -> Option<String> {
         let (item, body) = (format!("{}[{index}]", self.text(list)), self.text(body));
-        (body.contains(&item) && !body.contains(&format!("{item} = "))).then_some(item)
+        let is_only = body.matches(&format!("{}[", self.text(list))).count() == body.matches(&item).count();
+        let is_set = ["=", "+="].iter().any(|sign| body.contains(&format!("{item} {sign} ")));
+        (body.contains(&item) && is_only && !is_set).then_some(item)
     }
 
     fn range(&mut self, targets: &[Target<'p>], source: Node<'_>, body: Node<'_>) -> Body<'p> {

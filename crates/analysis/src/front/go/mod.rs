@@ -3,6 +3,7 @@
 mod expressions;
 mod functions;
 mod loops;
+mod order;
 mod statements;
 mod texts;
 mod types;
@@ -22,6 +23,8 @@ struct Lowering<'p> {
     results: functions::Results<'p>,
     /// For each enclosing loop over a list's indices: how its item is written, and the variable that stands for it.
     items: Vec<(String, &'p str)>,
+    /// How many expressions have been lowered.
+    work: usize,
 }
 
 /// A file's statements, by when they run. Each stage runs in all the files of a package before the next.
@@ -36,7 +39,7 @@ struct Stages<'p> {
 pub fn lower(build: Builder<'_>) -> Result<Module<'_>, String> {
     let tree = parse(build.text).ok_or("it has too many syntax errors to be parsed")?;
     let (root, mut stages) = (tree.root_node(), Stages::default());
-    let mut lowering = Lowering { build, results: Default::default(), items: Vec::new() };
+    let mut lowering = Lowering { build, results: Default::default(), items: Vec::new(), work: 0 };
     if root.has_error() {
         let first_error =
             std::iter::successors(Some(root), |node| node.children(&mut node.walk()).find(Node::has_error));
@@ -196,7 +199,9 @@ impl<'p> Lowering<'p> {
             return self.assignments(&targets, &values, out);
         }
         let value = match (self.embedded_file(spec), spec.child_by_field_name("type")) {
-            (Some(path), _) => self.special(Special::EmbeddedFile, &[Expr::Text(path)], at),
+            (Some(path), _) if !self.text_in_field(spec, "type").ends_with("FS") => {
+                self.special(Special::EmbeddedFile, &[Expr::Text(path)], at)
+            }
             (_, Some(kind)) => self.zero(kind),
             // A constant that repeats the line before it.
             (_, None) => Expr::Number(f64::NAN),

@@ -16,7 +16,9 @@ impl<'p> Lowering<'p> {
     }
 
     pub(super) fn in_scope(&self, body: &[Stmt<'p>]) -> Body<'p> {
-        let declares = |it: &Stmt<'_>| matches!(it, Stmt::Expr(Expr::Assign((Target::Local(_) | Target::Items(_), _))));
+        let declares = |it: &Stmt<'_>| {
+            matches!(it, Stmt::Try(_) | Stmt::Expr(Expr::Assign((Target::Local(_) | Target::Items(_), _))))
+        };
         let kept = self.build.all(body);
         if body.iter().any(declares) { self.build.all(&[Stmt::Block(kept)]) } else { kept }
     }
@@ -32,7 +34,8 @@ impl<'p> Lowering<'p> {
         let at = self.at(node);
         let operand = |this: &mut Self| children(node).first().map_or(Expr::Unknown, |it| this.expression(*it));
         match node.kind() {
-            "statement_list" | "labeled_statement" => children(node).into_iter().for_each(|it| self.statement(it, out)),
+            "statement_list" => self.sequence(&children(node), out),
+            "labeled_statement" => children(node).into_iter().for_each(|it| self.statement(it, out)),
             "block" => out.extend(self.scoped(children(node))),
             "expression_statement" if self.text(node).starts_with("panic(") => out.push(Stmt::Throw(Expr::Unknown)),
             "expression_statement" => out.push(Stmt::Expr(operand(self))),
@@ -113,6 +116,12 @@ impl<'p> Lowering<'p> {
             && list_in_field(*right, "arguments").first().is_some_and(|it| self.text(*it) == self.text(*left));
         let value = match (self.text_in_field(node, "operator"), self.expression(*right)) {
             ("=", Expr::Call(call)) if extends_itself => self.special(Special::Extend, call.arguments, at),
+            ("=", host)
+                if self.text_in_field(*left, "field") == "Host"
+                    && !self.text_in_field(*left, "operand").contains(['.', '(', '[']) =>
+            {
+                self.special(Special::NewHost, &[Expr::Name(self.text_in_field(*left, "operand")), host], at)
+            }
             ("=", value) => value,
             ("+=", value) => {
                 let earlier = self.expression(*left);
@@ -132,6 +141,12 @@ impl<'p> Lowering<'p> {
         let lowered: Vec<_> = values.iter().map(|it| self.expression(*it)).collect();
         let all = match (targets, &lowered[..], values) {
             ([], ..) => return out.extend(lowered.into_iter().map(Stmt::Expr)),
+            ([target @ Target::Local(_)], [variable @ Expr::Name(_)], [node]) => {
+                return out.push(self.build.assign(*target, self.special(Special::Copy, &[*variable], self.at(*node))));
+            }
+            ([target @ Target::Local(_)], [Expr::Special((Special::Address, place, at))], _) => {
+                return out.push(self.build.assign(*target, self.special(Special::Reference, place, *at)));
+            }
             ([target], [value], _) => return out.push(self.build.assign(*target, *value)),
             // The second value says whether the key is there, the type fits, or the channel is open.
             ([_, _], [value @ Expr::Binary(index)], _) => {

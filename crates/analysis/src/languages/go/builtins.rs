@@ -2,6 +2,7 @@
 
 use mcpassay_model::guards::Guards;
 
+use super::collections::YIELD;
 use super::types::NUMBERS;
 use crate::engine::heap::Kind;
 use crate::engine::layer::Layer;
@@ -16,6 +17,7 @@ impl<'p> Machine<'_, 'p> {
             GLOBAL => self.predeclared_call(callee.name, arguments),
             "strings" | "bytes" => self.strings_call(callee, arguments),
             "fmt" | "io" | "text/template" | "html/template" => self.fmt_call(callee.name, arguments),
+            "path" | "path/filepath" => self.filepath_call(callee.name, arguments),
             "net/http" => self.note_on_request(callee, arguments),
             "regexp" => self.regexp_call(callee.name, arguments),
             "slices" | "golang.org/x/exp/slices" => self.slices_call(callee.name, arguments),
@@ -42,9 +44,20 @@ impl<'p> Machine<'_, 'p> {
             "string" => self.as_text(first),
             "any" | "error" | "bool" | "rune" | "byte" => first,
             "copy" => {
-                let (items, _) = self.items(arguments.get(1));
-                first.objects().for_each(|id| self.push(id, &items, false, false));
+                let (target, (items, _)) = (self.loaded(first, Value::UNKNOWN), self.items(arguments.get(1)));
+                target.objects().for_each(|id| self.push(id, &items, false, false));
+                // Bytes are kept as a text.
+                if target.objects().next().is_none() {
+                    self.write_through(first, |this, earlier| this.join(earlier, arguments.get(1)));
+                }
                 Value::ANY_NUMBER
+            }
+            YIELD => {
+                self.go.yielded.push([first, *arguments.positional.last()?]);
+                Value::ANY_BOOL
+            }
+            "min" | "max" if arguments.values().flat_map(Value::chosen).any(|it| it.view != View::Length) => {
+                self.join_all(arguments.values())
             }
             "delete" | "close" | "clear" | "recover" | "print" | "println" => Value::UNKNOWN,
             _ if listed(NUMBERS, name) || listed("cap min max", name) => Value::ANY_NUMBER,
@@ -65,8 +78,21 @@ impl<'p> Machine<'_, 'p> {
                 self.results(&[variable, self.test(self.truth(variable))])
             }
             ("os", "Environ") => self.taint(Taint::new(Origin::Environment, "*")),
-            ("errors", "New" | "Join") | ("github.com/pkg/errors", "New" | "Errorf") => self.error(),
+            ("errors", "Join") => self.joined_errors(arguments.positional),
+            ("strconv", "Atoi" | "ParseInt" | "ParseUint" | "ParseFloat") | ("time", "ParseDuration") => {
+                self.parsed_strictly(Value::ANY_NUMBER, Some(first).filter(|it| it.chosen().next().is_some())?, at)
+            }
+            ("time", "Parse" | "ParseInLocation") if first.chosen().next().is_none() => {
+                let time = self.one(Atom::Library(self.called(callee, Arguments::none(at))));
+                self.parsed_strictly(time, second, at)
+            }
+            ("github.com/google/uuid", "Parse") => {
+                let identifier = self.stamp(first, Guards::HARMLESS);
+                self.parsed_strictly(identifier, first, at)
+            }
+            ("errors", "New") | ("github.com/pkg/errors", "New" | "Errorf") => self.error(),
             ("github.com/pkg/errors", "Wrap" | "Wrapf" | "WithStack" | "WithMessage") => first,
+            ("sort", "Strings") => self.reordered(first),
             ("cmp", "Or") => self.join_all(arguments.positional.iter().copied()),
             ("context", "WithValue") => {
                 self.put_in_context(second, arguments.get(2));
@@ -87,10 +113,6 @@ impl<'p> Machine<'_, 'p> {
             }
             ("net/url", "JoinPath") => self.joined_url(Value::UNKNOWN, arguments.positional, at),
             ("net/url", "String") if callee.owner() == "URL" => self.as_url(made_with, at),
-            // Cleaning a path that starts at the top leaves no `..` in it.
-            ("path" | "path/filepath", "Clean") if first.chosen().any(|it| it.before == "/") => {
-                self.retaint(first, |it| Taint { guards: it.guards | Guards::NO_CLIMBING.when(it.before == "/"), ..it })
-            }
             ("sync", "Do" | "Go") | ("golang.org/x/sync/errgroup", "Go") => {
                 self.perhaps(|this| this.call(first, Value::NONE, Arguments::none(at)));
                 Value::UNKNOWN
@@ -99,8 +121,20 @@ impl<'p> Machine<'_, 'p> {
                 let stored = arguments.positional.last().copied().filter(|_| callee.name != "Load").unwrap_or_default();
                 let held = self.join_all(made_with.objects().map(|id| self.heap.get(id, "held")).chain([stored]));
                 made_with.objects().filter(|_| !stored.is_none()).for_each(|id| self.heap.set(id, "held", held));
+                let keys = self.join_all(made_with.objects().map(|id| self.heap.get(id, "keys")).chain([first]));
+                made_with.objects().filter(|_| !second.is_none()).for_each(|id| self.heap.set(id, "keys", keys));
                 let held = self.loaded(held, Value::UNKNOWN);
                 self.join(held, Value::UNKNOWN)
+            }
+            ("sync", "Range") => {
+                let given = ["keys", "held"].map(|cell| {
+                    self.join_all(made_with.objects().map(|id| self.heap.get(id, cell)).chain([Value::UNKNOWN]))
+                });
+                self.perhaps(|this| this.call(first, Value::NONE, this.arguments(&given, at)))
+            }
+            (root, "Encode") if root.contains("json") && self.is_buffer(made_with) => {
+                let text = self.quoted_literal(first);
+                self.write_to(made_with, text, at)
             }
             // What is written to a program's input.
             ("fmt" | "io", "Fprint" | "Fprintf" | "Fprintln" | "Copy" | "WriteString")
@@ -136,7 +170,9 @@ impl<'p> Machine<'_, 'p> {
         let started = from.chain().find(|it| it.name.starts_with("Command")).and_then(|it| Some((it, it.arguments?)));
         let program =
             started.map_or(Value::NONE, |(call, given)| given.get(usize::from(call.name == "CommandContext")));
-        let text = self.as_text(text);
+        // With `-c`, a shell's input goes to the program that its line starts.
+        let has_line = started.is_some_and(|(_, given)| given.values().any(|it| it.literal() == Some("-c")));
+        let (program, text) = (if has_line { Value::UNKNOWN } else { program }, self.as_text(text));
         self.feed(program, text, started.map_or(from, |it| it.0), &Arguments::none(at));
         Value::UNKNOWN
     }

@@ -2,13 +2,16 @@
 
 use crate::engine::Machine;
 use crate::engine::heap::Kind;
-use crate::engine::value::{Arguments, Atom, Value, View};
+use crate::engine::value::{Arguments, Atom, GLOBAL, KEYS, Taint, Value, View};
 use crate::ir::{At, Expr};
 
 /// Marks a map whose values are true or false.
 pub const SET: &str = "<set>";
 /// Marks a list that is a channel.
 pub const CHANNEL: &str = "<channel>";
+
+/// The function that an iterator is given.
+pub const YIELD: &str = "<yield>";
 
 impl<'p> Machine<'_, 'p> {
     /// `append(list, …)` as a new list.
@@ -48,17 +51,26 @@ impl<'p> Machine<'_, 'p> {
     }
 
     /// What `for _, value := range` is given.
-    pub(super) fn ranged_values(&mut self, source: Value<'p>) -> Value<'p> {
+    pub(super) fn ranged_values(&mut self, source: Value<'p>, at: At) -> Value<'p> {
+        if let Some(turns) = self.iterated(source, at) {
+            return self.list(&Vec::from_iter(turns.into_iter().map(|[_, value]| value)), false);
+        }
         let is_callers_map = source.taints().any(|it| it.shape.is_some_and(|it| !it.is_list && !it.members.is_empty()));
         if self.is_map(source) || is_callers_map { self.values(source) } else { source }
     }
 
     /// What `for key, value := range` is given.
-    pub(super) fn ranged_pairs(&mut self, source: Value<'p>) -> Value<'p> {
+    pub(super) fn ranged_pairs(&mut self, source: Value<'p>, at: At) -> Value<'p> {
+        if let Some(turns) = self.iterated(source, at) {
+            let pairs: Vec<_> = turns.iter().map(|pair| self.list(pair, true)).collect();
+            return self.list(&pairs, false);
+        }
         let is_callers_map =
             source.taints().any(|it| it.view == View::Given && !it.shape.is_some_and(|it| it.is_list || it.is_text));
         if self.is_map(source) || is_callers_map {
-            return self.entries(source);
+            let (pairs, is_certain) = self.keyed_pairs(source);
+            let pairs: Vec<_> = pairs.into_iter().map(|(key, value)| self.list(&[key, value], true)).collect();
+            return self.list(&pairs, is_certain);
         }
         let is_channel = source.objects().any(|id| !self.heap.get(id, CHANNEL).is_none());
         let is_known = self.is_list(source) || source.taints().next().is_some();
@@ -70,6 +82,36 @@ impl<'p> Machine<'_, 'p> {
         };
         let pairs: Vec<_> = items.into_iter().map(|item| self.list(&[key(item), item], true)).collect();
         self.list(&pairs, is_certain)
+    }
+
+    /// What an iterator yields.
+    fn iterated(&mut self, source: Value<'p>, at: At) -> Option<Vec<[Value<'p>; 2]>> {
+        self.is_function(source).then(|| {
+            let (first, receiver) = (self.go.yielded.len(), self.library_value(GLOBAL, YIELD, None));
+            self.perhaps(|this| this.call(source, Value::NONE, this.arguments(&[receiver], at)));
+            self.go.yielded.split_off(first)
+        })
+    }
+
+    /// A map's keys and values. In a caller's map, a test of the one says nothing of the other.
+    fn keyed_pairs(&mut self, map: Value<'p>) -> (Vec<(Value<'p>, Value<'p>)>, bool) {
+        let (mut pairs, is_certain) = self.pairs(map);
+        for (key, _) in &mut pairs {
+            *key = self.each(*key, |this, atom| match atom {
+                Atom::Taint(own) if map.chosen().any(|it| it.key == own.key) => {
+                    this.taint(Taint { view: View::Text, ..this.part_of(own, KEYS) })
+                }
+                other => this.one(other),
+            });
+        }
+        (pairs, is_certain)
+    }
+
+    /// An item of a caller's list at a computed index. Those that are written alike are the same item.
+    pub(super) fn computed_item(&mut self, list: Value<'p>, at: At) -> Option<Value<'p>> {
+        let [Atom::Taint(list)] = list.0 else { return None };
+        let item = Taint { view: View::Given, ..self.part_of(list, self.program.source(at)) };
+        list.is_list().then(|| self.proven(self.keep(item), self.facts))
     }
 
     /// `allowed[text]`, which tests that a caller's text is one of the server's own.
@@ -111,18 +153,41 @@ impl<'p> Machine<'_, 'p> {
                 if name == "IndexFunc" { self.position(any, Value::ANY_BOOL) } else { any }
             }
             "Concat" => self.concatenated(arguments.positional),
+            "Insert" if matches!(second.0, [Atom::Number(0.0)]) => {
+                let first = self.list(arguments.positional.get(2..)?, arguments.more.is_none());
+                self.concatenated(&[first, list])
+            }
             "Insert" => self.with_items(list, arguments.positional.get(2..)?, false),
-            "Clone" | "Collect" | "Values" | "Sorted" | "SortedFunc" | "Compact" | "CompactFunc" | "Clip" | "Grow"
-            | "Delete" | "DeleteFunc" => self.concatenated(&[list]),
-            _ if name.contains("Sort") || name.starts_with("Equal") || name == "Reverse" => Value::UNKNOWN,
+            "Delete" | "DeleteFunc" => {
+                let rest = self.concatenated(&[list]);
+                self.reordered(rest)
+            }
+            "Clone" | "Collect" | "Values" | "Sorted" | "SortedFunc" | "Compact" | "CompactFunc" | "Clip" | "Grow" => {
+                self.concatenated(&[list])
+            }
+            _ if name.starts_with("Sort") || name == "Reverse" => self.reordered(list),
+            _ if name.contains("Sort") || name.starts_with("Equal") => Value::UNKNOWN,
             _ => return None,
         })
+    }
+
+    /// After this, a caller's text may stand anywhere in a list that holds one.
+    pub(super) fn reordered(&mut self, list: Value<'p>) -> Value<'p> {
+        for id in list.objects().filter(|id| matches!(self.heap.kind(*id), Kind::List)).collect::<Vec<_>>() {
+            let texts = self.own_items(id).0.iter().copied().filter(|item| item.chosen().next().is_some());
+            let chosen = self.join_all(texts);
+            self.change_items(id, |this, item| this.join(item, chosen));
+        }
+        list
     }
 
     pub(super) fn maps_call(&mut self, name: &str, arguments: Arguments<'p>) -> Option<Value<'p>> {
         let (map, at) = (arguments.get(0), arguments.at);
         Some(match name {
-            "Keys" => self.keys(map),
+            "Keys" => {
+                let (pairs, is_certain) = self.keyed_pairs(map);
+                self.list(&Vec::from_iter(pairs.into_iter().map(|(key, _)| key)), is_certain)
+            }
             "Values" => self.values(map),
             "Clone" => self.each(map, |this, atom| match atom {
                 Atom::Object(_) => this.dictionary(Kind::Record { at }, this.one(atom)),

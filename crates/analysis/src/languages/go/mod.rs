@@ -4,6 +4,7 @@ mod builtins;
 mod collections;
 mod decoding;
 mod packages;
+mod paths;
 mod pointers;
 mod reflection;
 mod requests;
@@ -37,6 +38,8 @@ pub struct State<'p> {
     addressed: FxHashSet<Id>,
     /// The object that holds all that is put into any `context.Context`.
     pub context: Option<Id>,
+    /// The first and the last value of each turn that the iterator being ranged over has yielded.
+    yielded: Vec<[Value<'p>; 2]>,
 }
 
 impl Language for Go {
@@ -113,8 +116,9 @@ impl Language for Go {
         match (step, of) {
             (Special::Composite, _) => return machine.composite(of, Value::NONE, at),
             (Special::Reference, [place]) => return machine.reference(*place),
-            (Special::StoreThrough, [pointer, value]) => return machine.store_through(*pointer, *value),
+            (Special::StoreThrough, [pointer, value]) => return machine.store_through(*pointer, *value, at),
             (Special::Holder, [object, Expr::Text(field)]) => return machine.holder(*object, field),
+            (Special::NewHost, [Expr::Name(variable), host]) => return machine.set_host(variable, *host, at),
             (Special::Extend, _) => return machine.extend(of),
             _ => {}
         }
@@ -130,12 +134,13 @@ impl Language for Go {
             Special::Assert => machine.asserted(first, second, at),
             Special::Address => machine.addressed(first),
             Special::Dereference => machine.copied(first),
+            Special::Copy => machine.assigned(first),
             Special::Results => machine.results(&values),
             Special::Unpack => machine.unpacked(first, second),
             Special::Outcome => machine.outcome(first),
             Special::Error => machine.error(),
-            Special::Values => machine.ranged_values(first),
-            Special::Pairs => machine.ranged_pairs(first),
+            Special::Values => machine.ranged_values(first, at),
+            Special::Pairs => machine.ranged_pairs(first, at),
             Special::Send => machine.send(first, second, at),
             Special::Receive => machine.any_item(first),
             _ => machine.made_type(step, &values, at),
@@ -164,6 +169,10 @@ impl Language for Go {
             ("net/url" | "net/http", "Host" | "URL") => machine.hand_off("a request's host".into(), [value], at),
             _ => {}
         }
+    }
+
+    fn printed<'p>(&self, machine: &mut Machine<'_, 'p>, value: Value<'p>, at: At) -> Value<'p> {
+        machine.as_printed(value, at)
     }
 
     fn text_member<'p>(&self, text: &Taint<'p>, name: &'p str) -> &'p str {
@@ -202,6 +211,7 @@ impl Language for Go {
             (Operator::Equal, [Atom::Test(test)], [Atom::Number(1.0)]) => Some(machine.test(**test)),
             (Operator::Greater, ..) => machine.character_range(left, right, at),
             (Operator::Index, ..) if machine.is_function(left) => Some(machine.instantiate(left, &[right], at)),
+            (Operator::Index, _, [Atom::Number(index)]) if index.is_nan() => machine.computed_item(left, at),
             (Operator::Index, ..) => machine.set_lookup(left, right, at),
             (Operator::In, ..) if left.chosen().next().is_none() => Some(Value::ANY_BOOL),
             _ => None,

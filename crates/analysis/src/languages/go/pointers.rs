@@ -4,7 +4,7 @@ use crate::engine::Machine;
 use crate::engine::classes::BASE;
 use crate::engine::heap::{Id, Kind};
 use crate::engine::value::{Atom, Value};
-use crate::ir::{Expr, Special, Target};
+use crate::ir::{At, Expr, Special, Target};
 
 impl<'p> Machine<'_, 'p> {
     pub fn addressed(&mut self, value: Value<'p>) -> Value<'p> {
@@ -72,7 +72,7 @@ impl<'p> Machine<'_, 'p> {
     }
 
     /// `*pointer = value`.
-    pub(super) fn store_through(&mut self, pointer: Expr<'p>, value: Expr<'p>) -> Value<'p> {
+    pub(super) fn store_through(&mut self, pointer: Expr<'p>, value: Expr<'p>, at: At) -> Value<'p> {
         let value = match value {
             Expr::Special(&(Special::Extend, operands, _)) => self.appended(operands),
             other => self.evaluate(other),
@@ -84,7 +84,10 @@ impl<'p> Machine<'_, 'p> {
         let structs: Vec<_> = target.objects().filter(|id| self.is_struct(*id)).collect();
         structs.iter().for_each(|id| self.copy_members(value, *id, |_| false));
         match pointer {
-            Expr::Name(name) if structs.is_empty() => self.bind(Target::Outer(name), value),
+            Expr::Name(name) if structs.is_empty() => {
+                self.hand_off("a pointer that was not followed".into(), [value], at);
+                self.bind(Target::Outer(name), value)
+            }
             Expr::Member(member) if structs.is_empty() => {
                 let holder = self.holder(member.object, member.name);
                 self.store(holder, self.one(Atom::Text(member.name)), value);
@@ -98,6 +101,18 @@ impl<'p> Machine<'_, 'p> {
     pub(super) fn copied(&mut self, value: Value<'p>) -> Value<'p> {
         self.each(value, |this, atom| match atom {
             Atom::Object(id) if this.is_struct(id) => this.copy_of(id),
+            other => this.one(other),
+        })
+    }
+
+    /// `b := a`, which copies a struct unless `a` points to it.
+    pub(super) fn assigned(&mut self, value: Value<'p>) -> Value<'p> {
+        self.each(value, |this, atom| match atom {
+            Atom::Object(id)
+                if matches!(this.heap.kind(id), Kind::Instance { .. }) && !this.go.addressed.contains(&id) =>
+            {
+                this.copy_of(id)
+            }
             other => this.one(other),
         })
     }

@@ -1,8 +1,10 @@
 //! Several results, and errors. A null error carries what its function has proved, so `if err != nil` is a guard.
 
+use mcpassay_model::guards::Guards;
+
 use crate::engine::Machine;
 use crate::engine::heap::{Id, Kind};
-use crate::engine::value::{Arguments, Atom, GLOBAL, Library, Test, Value};
+use crate::engine::value::{Arguments, Atom, GLOBAL, Library, Taint, Test, Value, View};
 use crate::ir::At;
 
 /// Marks a list that holds a call's results.
@@ -87,8 +89,34 @@ impl<'p> Machine<'_, 'p> {
         })
     }
 
+    /// The results of parsing a number, a time or the like, which only a harmless text can be.
+    pub(super) fn parsed_strictly(&mut self, parsed: Value<'p>, text: Value<'p>, at: At) -> Value<'p> {
+        let is_sound = self.asserting(text, Guards::HARMLESS, at);
+        self.results(&[parsed, self.test(Test { is_null: true, ..self.truth(is_sound).negated() })])
+    }
+
+    /// `errors.Join`, which is nil if they all are.
+    pub(super) fn joined_errors(&mut self, errors: &[Value<'p>]) -> Value<'p> {
+        let outcomes: Vec<_> = errors.iter().map(|it| self.outcome(*it)).collect();
+        let any = self.quantified(&outcomes, false);
+        self.test(Test { is_null: true, ..self.truth(any) })
+    }
+
     /// `value == nil`.
     pub(super) fn is_nil(&mut self, value: Value<'p>) -> Value<'p> {
+        // What `net.ParseIP` accepts has only an address's characters.
+        if let [Atom::Taint(address)] = value.0
+            && address.view == View::Address
+            && !address.marks.is_looked_up
+        {
+            let text = self.taint(Taint { view: View::Text, ..**address });
+            let is_address = self.asserting(
+                text,
+                Guards::lacking(|it| !".:".contains(it)) | Guards::NO_LEADING_DASH | Guards::NO_CLIMBING,
+                self.here(),
+            );
+            return self.test(self.truth(is_address).negated());
+        }
         let has_null = value.atoms().any(|it| matches!(it, Atom::Null | Atom::Test(_)));
         let seen = self.each(value, |this, atom| match atom {
             Atom::Library(library) if is_verdict(library) => this.outcome(this.one(atom)),

@@ -19,6 +19,10 @@ impl<'p> Machine<'_, 'p> {
             Type::Text => Value(&[Atom::Text("")]),
             Type::Number(_) => Value::ANY_NUMBER,
             Type::Bool => Value(&[Atom::Bool(false)]),
+            Type::List(item) if is_made && self.call.is_some() && matches!(self.type_of(item), Type::Struct(_)) => {
+                let blank = self.zero(item, false, at);
+                self.list(&[blank], false)
+            }
             Type::List(_) => self.list(&[], !is_made),
             Type::Channel => {
                 let channel = self.list(&[Value::UNKNOWN], false);
@@ -86,6 +90,8 @@ impl<'p> Machine<'_, 'p> {
             }
         };
         let fields = if let Type::Struct(class) = kind { self.fields_of(class) } else { &[] };
+        // A struct with tags is one that a library may fill.
+        let is_answer = self.call.is_some() && !pairs.is_empty() && fields.iter().all(|it| !it.has_tags());
         for (position, [key, value]) in pairs.iter().enumerate() {
             let value = value_of(self, *value);
             match (*key, fields.get(position)) {
@@ -95,6 +101,12 @@ impl<'p> Machine<'_, 'p> {
                     let key = self.evaluate(key);
                     self.store(self.object(id), key, value);
                 }
+            }
+        }
+        // A validator's answer leaves out the flags that are false.
+        for field in fields.iter().filter(|_| is_answer) {
+            if self.heap.get(id, field.name).is_none() && matches!(self.type_of(field.kind), Type::Bool) {
+                self.heap.set(id, field.name, Value(&[Atom::Bool(false)]));
             }
         }
         match kind {

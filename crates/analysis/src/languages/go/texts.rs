@@ -1,9 +1,10 @@
 //! The packages `strings`, `bytes`, `fmt` and `regexp`, in the terms of the engine's own operations on texts.
 
-use mcpassay_model::guards::Guards;
+use mcpassay_model::guards::ENCODED;
 
 use crate::engine::Machine;
-use crate::engine::value::{Arguments, Atom, Library, Origin, Taint, Value, View};
+use crate::engine::heap::Kind;
+use crate::engine::value::{Arguments, Atom, DECODED, Library, Origin, Taint, Value, View};
 use crate::ir::At;
 use crate::patterns::Anchoring;
 
@@ -114,6 +115,10 @@ impl<'p> Machine<'_, 'p> {
                     .iter()
                     .fold(first, |text, [old, new]| self.replaced(text, *old, *new, true, at)),
             ),
+            "Reset" => {
+                given.get(0).objects().for_each(|id| self.heap.set(id, WRITTEN, EMPTY));
+                Some(Value::NULL)
+            }
             "String" | "Bytes" => Some(self.written_to(given.get(0))),
             _ if name.starts_with("Write") && name != "WriteTo" => Some(self.write_to(given.get(0), first, at)),
             _ => None,
@@ -126,7 +131,7 @@ impl<'p> Machine<'_, 'p> {
         self.loaded(written, Value::UNKNOWN).or(Value::UNKNOWN)
     }
 
-    fn write_to(&mut self, buffer: Value<'p>, text: Value<'p>, at: At) -> Value<'p> {
+    pub(super) fn write_to(&mut self, buffer: Value<'p>, text: Value<'p>, at: At) -> Value<'p> {
         for id in buffer.objects() {
             let longer = self.splice(&[self.heap.get(id, WRITTEN).or(EMPTY), text], at);
             self.heap.set(id, WRITTEN, longer);
@@ -134,7 +139,7 @@ impl<'p> Machine<'_, 'p> {
         Value::UNKNOWN
     }
 
-    fn is_buffer(&self, value: Value<'p>) -> bool {
+    pub(super) fn is_buffer(&self, value: Value<'p>) -> bool {
         let kinds = value.objects().flat_map(|id| self.heap.get(id, crate::engine::classes::BASE).libraries());
         kinds.into_iter().any(|kind| matches!(kind.root, "strings" | "bytes"))
     }
@@ -147,7 +152,7 @@ impl<'p> Machine<'_, 'p> {
             "Sprintf" => self.formatted(first, rest, at),
             "Sprint" | "Sprintln" => self.splice(arguments.positional, at),
             // A template writes its data somewhere into the text.
-            "Fprintf" | "Fprint" | "Fprintln" | "WriteString" | "Execute" | "ExecuteTemplate"
+            "Fprintf" | "Fprint" | "Fprintln" | "WriteString" | "Copy" | "Execute" | "ExecuteTemplate"
                 if self.is_buffer(first) =>
             {
                 let text = match (name, rest) {
@@ -160,6 +165,20 @@ impl<'p> Machine<'_, 'p> {
                 self.write_to(first, text, at)
             }
             _ => return None,
+        })
+    }
+
+    /// A struct that has a method for it is printed as that method's result.
+    pub(super) fn as_printed(&mut self, value: Value<'p>, at: At) -> Value<'p> {
+        self.each(value, |this, atom| {
+            let method = match atom {
+                Atom::Object(id) if let Kind::Instance { class, .. } = this.heap.kind(id) => {
+                    ["LogValue", "Error", "String"].into_iter().find(|it| !this.heap.get(class, it).is_none())
+                }
+                _ => None,
+            };
+            let own = this.one(atom);
+            method.map_or(own, |name| this.call_method(own, name, Arguments::none(at)).or(Value::UNKNOWN))
         })
     }
 
@@ -176,7 +195,8 @@ impl<'p> Machine<'_, 'p> {
             let value = values.get(numbered.unwrap_or(used)).or(values.last()).copied().unwrap_or(Value::UNKNOWN);
             let filled = match &verb[length - 1..] {
                 "%" => return Some((start..start + length, Value(&[Atom::Text("%")]), false)),
-                "s" | "v" | "c" => value,
+                "s" | "v" | "c" if verb.contains('#') => value,
+                "s" | "v" | "c" => this.as_printed(value, at),
                 "q" => this.quoted_literal(value),
                 "d" if matches!(value.0, [Atom::Number(_)]) => value,
                 _ => Value::UNKNOWN,
@@ -226,19 +246,27 @@ impl<'p> Machine<'_, 'p> {
         name: &'p str,
         arguments: Arguments<'p>,
     ) -> Option<Value<'p>> {
-        let is_map = |taint: &Taint<'p>| taint.origin == Origin::Header && taint.view == View::Given;
+        let is_map = |taint: &Taint<'p>| {
+            taint.view == View::Given && (taint.origin == Origin::Header || taint.key.contains(DECODED))
+        };
         match name {
             "Get" | "Values" if text.taints().any(is_map) => Some(self.index(text, arguments.get(0), arguments.at)),
             "Set" | "Add" | "Del" | "Close" => Some(Value::NULL),
-            "String" => Some(text),
+            "Has" => Some(Value::ANY_BOOL),
+            "Encode" => Some(self.stamp(text, ENCODED)),
+            "String" | "Username" => Some(text),
             _ => self.url_method(text, name, arguments),
         }
     }
 
-    /// `c >= 'a'` starts a test of a character's range, and what lies in such a range is harmless.
+    /// `left > right`, where one is a caller's character and the other a bound.
     pub(super) fn character_range(&mut self, left: Value<'p>, right: Value<'p>, at: At) -> Option<Value<'p>> {
-        left.literal().filter(|it| matches!(*it, "a" | "A" | "0") && right.chosen().next().is_some())?;
-        let is_within = self.asserting(right, Guards::HARMLESS, at);
+        let bound =
+            |value: Value<'p>, other: Value<'p>| other.chosen().next().and(value.literal())?.parse::<char>().ok();
+        if let Some(upper) = bound(left, right) {
+            return Some(self.precedes(right, upper, at));
+        }
+        let is_within = self.precedes(left, char::from_u32(u32::from(bound(right, left)?) + 1)?, at);
         Some(self.test(self.truth(is_within).negated()))
     }
 }

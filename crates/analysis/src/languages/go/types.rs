@@ -43,6 +43,10 @@ pub struct Field<'p> {
 }
 
 impl<'p> Field<'p> {
+    pub fn has_tags(&self) -> bool {
+        !self.tags.is_empty()
+    }
+
     /// The value of one key of its tag, as `a,omitempty` of `json:"a,omitempty"`.
     pub fn tag(&self, key: &str) -> Option<std::borrow::Cow<'p, str>> {
         let mut rest = self.tags;

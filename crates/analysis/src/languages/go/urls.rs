@@ -2,7 +2,7 @@
 
 use crate::engine::Machine;
 use crate::engine::value::{Arguments, Atom, Library, Taint, Value, View};
-use crate::ir::At;
+use crate::ir::{At, Expr, Target};
 
 const SLASH: Value<'static> = Value(&[Atom::Text("/")]);
 
@@ -11,7 +11,7 @@ pub fn member_of<'p>(text: &Taint<'p>, name: &'p str) -> &'p str {
     match (text.view, name) {
         (View::Url, "Host") => "host",
         (View::Url, "Path" | "RawPath") => "pathname",
-        (View::Url, "RawQuery" | "Fragment") => "query",
+        (View::Url, "RawQuery" | "Fragment" | "User") => "query",
         _ => name,
     }
 }
@@ -23,6 +23,7 @@ impl<'p> Machine<'_, 'p> {
             "Hostname" => self.member(url, "hostname", at),
             "EscapedPath" | "RequestURI" => self.member(url, "pathname", at),
             "Port" | "IsAbs" => Value::UNKNOWN,
+            "Query" if let Some(values) = self.parts(url) => values,
             "Query" => {
                 let values = Library { root: "net/url", ..Library::unnamed(name) };
                 self.one(Atom::Library(self.called(&values, arguments)))
@@ -41,6 +42,16 @@ impl<'p> Machine<'_, 'p> {
             | "IsLinkLocalMulticast" => self.address_test(url, at),
             _ => return None,
         })
+    }
+
+    /// `variable.Host = host`. Gives the host, for a struct that has such a field.
+    pub(super) fn set_host(&mut self, variable: &'p str, host: Expr<'p>, at: At) -> Value<'p> {
+        let (host, held) = (self.evaluate(host), self.variable(variable));
+        if held.texts().any(|it| it.contains("://")) || held.taints().any(|it| it.view == View::Url) {
+            let url = self.splice(&[Value(&[Atom::Text("https://")]), host, SLASH], at);
+            self.bind(Target::Outer(variable), url);
+        }
+        host
     }
 
     pub(super) fn joined_url(&mut self, base: Value<'p>, parts: &[Value<'p>], at: At) -> Value<'p> {

@@ -5,6 +5,7 @@ use mcpassay_model::guards::Guards;
 use super::attachments::Running;
 use super::checks::{is_marked, kind_of_test};
 use super::requests::REQUEST_LINE;
+use crate::doubts::Question;
 use crate::engine::Machine;
 use crate::engine::marks::Mark;
 use crate::engine::observed::{Check, CheckKind, Listener, Settings, Strength};
@@ -48,7 +49,10 @@ impl<'p> Machine<'_, 'p> {
         let (first, outer) =
             (self.layer.http.ways.len(), self.layer.http.running.replace(Running { index, function: at }));
         let facts = std::mem::take(&mut self.facts);
-        if self.step() && self.layer.http.ways.len() < MAX_WAYS {
+        if self.layer.http.ways.len() >= MAX_WAYS {
+            let last = self.layer.http.ways.iter().rev().find_map(|way| way.listener.or(way.route));
+            self.seen.doubt(Question::ManyWays, "", last.unwrap_or(at));
+        } else if self.step() {
             body(self);
         }
         if self.layer.http.passed_on.remove(&index) {

@@ -4,7 +4,7 @@ mod go;
 mod javascript;
 mod python;
 
-pub use go::Routers;
+pub use go::{Onlooker, Routers};
 pub use python::signature;
 
 use serde_json::Value as Json;

@@ -3,6 +3,7 @@
 mod definitions;
 mod handlers;
 mod listeners;
+mod middleware;
 mod requests;
 mod routes;
 
@@ -14,6 +15,7 @@ use crate::engine::observed::Offering;
 use crate::engine::value::{Arguments, Library, Value};
 use crate::mcp::declarations::Entry;
 use crate::mcp::registry::{Registration, is_mcp};
+pub use middleware::Onlooker;
 pub use routes::Routers;
 
 pub struct Go;
@@ -26,6 +28,7 @@ impl Sdk for Go {
         arguments: Arguments<'p>,
     ) -> Option<Value<'p>> {
         let of_protocol = |machine: &mut Machine<'_, 'p>| {
+            machine.note_middleware(callee, arguments);
             let read = machine.read_go_request(callee, arguments).or_else(|| machine.define_in_go(callee, arguments));
             read.or_else(|| machine.call_wrapped_handler(callee, arguments))
         };
@@ -65,6 +68,9 @@ impl Sdk for Go {
         shape.is_closed = false;
         let is_fixed = kind == Offering::Resource && uri.texts().any(|it| !it.contains('{'));
         let request = machine.go_request(entry.names.first().map(String::as_str), (!is_fixed).then_some(shape), at);
+        if kind == Offering::Tool {
+            machine.show_to_middleware(request, at);
+        }
         Some(machine.call_by_signature(handler, request, at))
     }
 }
