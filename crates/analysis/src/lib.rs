@@ -83,7 +83,7 @@ fn analyse_in(
 
     let fates = (0..tree.files.len() as u32).filter_map(|file| program.fates.get(&file));
     let modules: Vec<_> =
-        fates.filter_map(|fate| if let Fate::Read { module, .. } = fate { Some(module) } else { None }).collect();
+        fates.filter_map(|fate| if let Fate::Read { module, .. } = fate { Some(&**module) } else { None }).collect();
     let declared = |kind: Offering| {
         let declarations = seen.declarations.iter().filter(|it| it.kind == kind).map(|it| {
             let mut definition = it.definition.clone();

@@ -44,7 +44,7 @@ pub enum Fate<'p> {
     /// It is code that may matter, and could not be read.
     Lost(String),
     Read {
-        module: Module<'p>,
+        module: Box<Module<'p>>,
         is_cut_short: bool,
     },
 }
@@ -162,7 +162,7 @@ impl<'p> Program<'p> {
                     reassigned: std::mem::take(&mut module.reassigned),
                     ..Module::default()
                 };
-                (Fate::Read { module, is_cut_short: false }, Some(code))
+                (Fate::Read { module: Box::new(module), is_cut_short: false }, Some(code))
             }
             Err(reason) => (Fate::Lost(reason), None),
         };

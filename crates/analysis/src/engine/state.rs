@@ -100,7 +100,8 @@ impl<'p> Machine<'_, 'p> {
             }
             self.traces.state.wanted = Some(readers);
         }
-        self.seen.handoffs.entry(UNFOLLOWED.into()).or_default();
+        let reader = self.traces.state.wanted.iter().flatten().filter_map(|index| self.seen.handlers.get(*index));
+        self.seen.handoffs.entry(UNFOLLOWED.into()).or_insert(reader.map(|it| it.at).min().unwrap_or_default());
     }
 
     /// Writes what the last round stored, and gives the handlers that would see it.
@@ -120,12 +121,13 @@ impl<'p> Machine<'_, 'p> {
     }
 
     /// Notes what a call read, and keeps those of its writes that another call could tell from the earlier state.
-    pub fn keep_for_others(&mut self, index: usize, handler: Option<&str>, reads: Reads, writes: &[(Cell, Value<'p>)]) {
+    pub fn keep_for_others(&mut self, index: usize, handler: &Handler<'p>, reads: Reads, writes: &[(Cell, Value<'p>)]) {
         // A request's context ends with the request.
         let context = self.go.context;
         for &(cell, value) in writes.iter().filter(|(cell, _)| Some(cell.0) != context) {
             let mut texts = Texts::new();
-            let value = self.as_stored(value, handler.unwrap_or("a tool"), Default::default(), 0, &mut texts);
+            let value =
+                self.as_stored(value, handler.name.as_deref().unwrap_or("a tool"), Default::default(), 0, &mut texts);
             let is_first = !self.traces.state.stored.contains_key(&cell);
             let earlier = self.heap.read(cell);
             let adds_object = !value.or_items().all(|it| it.objects().next().is_none())
@@ -146,7 +148,7 @@ impl<'p> Machine<'_, 'p> {
                 store.has_callers_text |= has_new_text;
                 store.values.push(value);
             } else if is_left_out {
-                self.seen.handoffs.entry(UNFOLLOWED.into()).or_default();
+                self.seen.handoffs.entry(UNFOLLOWED.into()).or_insert(handler.at);
             }
         }
         let writes = writes.iter().map(|(cell, _)| *cell).collect();

@@ -84,7 +84,7 @@ impl<'p> Machine<'_, 'p> {
             Value::NONE
         });
         let (reads, is_whole) = (self.heap.end_watch(), !self.is_spent());
-        self.keep_for_others(index, name.as_deref(), reads, &arm.writes);
+        self.keep_for_others(index, &handler, reads, &arm.writes);
         let call = self.call.take().unwrap_or_default();
         (handler.enforced, handler.weak_tests) = (call.enforced.clone(), call.weak_tests.clone());
         match (index == next, is_whole) {
