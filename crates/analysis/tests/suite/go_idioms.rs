@@ -37,7 +37,7 @@ fn has_flaw(analysis: &Analysis) -> bool {
 fn differ(bodies: &[&str]) {
     let wrong = bodies.iter().filter(|body| {
         let [before, flawed, sound, after] = body.split(['«', '¦', '»']).collect::<Vec<_>>()[..] else {
-            panic!("{body}")
+            unreachable!("{body}")
         };
         [flawed, sound].map(|part| has_flaw(&analysis_of("", "", &[before, part, after].concat()))) != [true, false]
     });
