@@ -129,6 +129,11 @@ pub fn gaps(seen: &Observed<'_>, program: &Program<'_>, elsewhere: &Elsewhere, p
     if let Some(first) = lost.first() {
         tools.push(format!("code that was not read may add tools: {}: {}", first.place.file, first.note));
     }
+    if let Some(language) = elsewhere.language {
+        tools.insert(0, format!("the server is written in {}, which is not analysed", language.name));
+    } else if let Some(compiled) = &elsewhere.compiled {
+        tools.insert(0, compiled.sentence());
+    }
     if let Some(proxy) = &elsewhere.proxy {
         tools.insert(0, proxy.sentence());
     }
@@ -155,17 +160,11 @@ pub fn gaps(seen: &Observed<'_>, program: &Program<'_>, elsewhere: &Elsewhere, p
 }
 
 fn why_no_server(program: &Program<'_>, elsewhere: &Elsewhere) -> String {
-    let paths = || program.tree.files.iter().filter(|file| roles::aside(&file.path).is_none());
     let modules = || {
         program.fates.values().filter_map(|fate| if let Fate::Read { module, .. } = fate { Some(module) } else { None })
     };
     let needed: BTreeSet<_> = elsewhere.needs.iter().map(|need| &need.name).collect();
-    match (
-        paths().find_map(|file| roles::other_language(&file.path)),
-        paths().find(|file| file.text == Err(roles::NoText::Program)),
-    ) {
-        (Some(language), _) => format!("the server is written in {language}, which is not analysed"),
-        (_, Some(file)) => format!("it starts a compiled program ({}), which is not analysed", file.path),
+    match () {
         _ if modules().next().is_none() => "it holds no JavaScript, TypeScript, Python or Go".into(),
         _ if program.tree.joined.is_empty() && !needed.is_empty() => {
             format!("it registers no tool, and may be a launcher for code in {}", and_list(&Vec::from_iter(needed)))

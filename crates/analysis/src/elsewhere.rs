@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use mcpassay_configs::launch::{endpoint_at, is_bridge_to_url};
-use mcpassay_model::source::{Forwarding, Need, Proxy, Reliance};
+use mcpassay_model::source::{Compiled, Forwarding, Need, Proxy, Reliance};
 use mcpassay_model::{Ecosystem, normalize_pypi_name};
 
 use crate::engine::observed::{Observed, Offering};
 use crate::engine::value::HOLES;
+use crate::foreign;
 use crate::ir::At;
+use crate::package::roles::OtherLanguage;
 use crate::languages::python;
 use crate::package::{name_of, package_of};
 use crate::places::Places;
@@ -44,15 +46,17 @@ pub struct Departures<'p> {
 pub struct Elsewhere {
     pub needs: Vec<Need>,
     pub proxy: Option<Proxy>,
+    pub language: Option<&'static OtherLanguage>,
+    pub compiled: Option<Compiled>,
 }
 
 pub fn of(seen: &Observed<'_>, program: &Program<'_>, places: &Places<'_>) -> Elsewhere {
     match proxy(seen, program) {
         Some((by, url, at)) => {
             let url = url.and_then(|url| endpoint_at(url).url);
-            Elsewhere { proxy: Some(Proxy { url, by, place: places.place(at) }), needs: Vec::new() }
+            Elsewhere { proxy: Some(Proxy { url, by, place: places.place(at) }), ..Elsewhere::default() }
         }
-        None => Elsewhere { needs: needs(&seen.departures, program, places), proxy: None },
+        None => Elsewhere { needs: needs(&seen.departures, program, places), proxy: None, language: foreign::language(seen, program), compiled: foreign::compiled(seen, program) },
     }
 }
 

@@ -11,6 +11,7 @@ mod exposure;
 mod facts;
 mod flows;
 pub mod footprint;
+mod foreign;
 mod front;
 pub mod imports;
 mod ir;
@@ -134,6 +135,8 @@ fn analyse_in(
         docs: facts::docs(tree),
         needs: elsewhere.needs,
         proxy: elsewhere.proxy,
+        compiled: elsewhere.compiled,
+        other_language: elsewhere.language.map(|it| it.name.to_owned()),
         manifest: manifests.main.clone(),
     }
 }

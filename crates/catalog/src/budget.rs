@@ -51,6 +51,13 @@ impl Catalog {
         Some(Pace { cost, slack: cost * burst })
     }
 
+    /// Whether GitHub's budget has room for the sources of programs and images, which the anonymous one has not.
+    pub(crate) fn can_read_repositories(&self) -> bool {
+        /// Microseconds a request, at 1,000 an hour.
+        const HIGHEST_COST: i64 = 3_600_000;
+        self.pace(GITHUB).is_none_or(|pace| pace.cost <= HIGHEST_COST)
+    }
+
     /// How long it would take until this many more requests have gone.
     pub(crate) async fn wait_for(&self, service: &str, requests: usize) -> Result<Duration> {
         let Some(Pace { cost, slack }) = self.pace(service) else { return Ok(Duration::ZERO) };

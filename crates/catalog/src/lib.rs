@@ -35,7 +35,9 @@ use jiff::{SignedDuration, Timestamp};
 use mcpassay_checks::catalog::Operator;
 use mcpassay_collect::gateway::{Cache, Gateway, NetworkOptions, SetupError};
 use mcpassay_collect::{Analysed, Collector, Services};
-use mcpassay_model::{Lookup, Package};
+use mcpassay_model::records::ImageRecord;
+use mcpassay_model::source::Source;
+use mcpassay_model::{Image, Lookup, Package};
 use url::Url;
 
 pub use budget::{RATES, Rate};
@@ -89,9 +91,12 @@ impl From<sqlx::Error> for Error {
     }
 }
 
-/// Fetches and analyses one version of a package, as every command does, with a cache for the analysis.
+/// Fetches and analyses one version of a package, as every command does, with a cache for the analysis. The last
+/// argument says whether the source of a compiled program is looked for.
 pub type ReleaseReader =
-    for<'a> fn(&'a Collector<'a>, Option<&'a Cache>, &'a Package, &'a str) -> LocalBoxFuture<'a, Lookup<Analysed>>;
+    for<'a> fn(&'a Collector<'a>, Option<&'a Cache>, &'a Package, &'a str, bool) -> LocalBoxFuture<'a, Lookup<Analysed>>;
+/// The same for the source of an image.
+pub type ImageReader = for<'a> fn(&'a Collector<'a>, Option<&'a Cache>, &'a Image, &'a ImageRecord) -> LocalBoxFuture<'a, Source>;
 
 pub struct Config {
     pub services: Services,
@@ -108,6 +113,7 @@ pub struct Config {
     /// How far the catalog's clock is ahead of the system's.
     pub skew: SignedDuration,
     pub read_release: ReleaseReader,
+    pub read_image: ImageReader,
 }
 
 #[derive(Clone)]

@@ -138,9 +138,9 @@ pub struct Observed {
     pub tool_gap: Option<String>,
 }
 
-/// Whether a name in [`Pin::code`] is a package's or an image's, which a registry is asked about.
+/// Whether a name in [`Pin::code`] is a package's, an image's or a repository's, which a service is asked about.
 pub fn is_published(name: &str) -> bool {
-    ["npm:", "pypi:", "oci:"].iter().any(|kind| name.starts_with(kind))
+    ["npm:", "pypi:", "oci:", "github:"].iter().any(|kind| name.starts_with(kind))
 }
 
 /// Whether a piece that could not be read is a file of code at a known path, without which an approval says nothing.
@@ -262,7 +262,7 @@ fn sorted(mut value: Value) -> Value {
 }
 
 impl Observed {
-    /// Adds the dependencies that hold the server's code.
+    /// Adds the dependencies that hold the server's code, and the commit that a program is said to be built from.
     fn add_dependencies(&mut self, subject: &ServerFacts<'_>, entry: &Entry) {
         let mut gap = subject.server.code.iter().find_map(|code| code.failure());
         for (source, _) in sources_of(subject.server) {
@@ -273,6 +273,13 @@ impl Observed {
                 let (version, hash) = (dependency.version.clone(), format!("sha256:{}", dependency.sha256));
                 let code = Code { version: Some(version), integrity: Some(hash), ..Code::default() };
                 self.pin.code.entry(name).or_insert(code);
+            }
+            if let Some(built) = &source.built {
+                if let Some((repository, commit)) = built.target().as_ref().and_then(|it| it.split_once('@')) {
+                    let code = Code { version: Some(commit.to_owned()), ..Code::default() };
+                    self.pin.code.insert(repository.to_ascii_lowercase(), code);
+                }
+                gap = gap.or(built.gap.as_deref());
             }
             for lost in &source.unfollowed {
                 self.unknown.insert(format!("{}:{}", lost.ecosystem.prefix(), lost.name), lost.gap.clone());

@@ -107,6 +107,8 @@ impl Verdict<'_> {
             self.does_not_apply("it is switched off, or starts no code of its own", subject.server.region);
         }
         code.iter().filter_map(Lookup::failure).for_each(|reason| self.cannot_tell(reason.to_owned()));
+        let unproven = sources_of(subject.server).filter_map(|(source, _)| source.unproven());
+        unproven.for_each(|built| self.cannot_tell(built.sentence()));
         sources_of(subject.server)
     }
 

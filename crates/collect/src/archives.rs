@@ -10,7 +10,8 @@ use serde_json::Value;
 use sha2::Digest;
 use url::Url;
 
-use crate::gateway::{Exchange, Request, Trail};
+use crate::gateway::{Exchange, Reply, Request, Trail};
+use crate::origins::{Origin, is_commit};
 use crate::records::MAX_TREE_NODES;
 use crate::services::below;
 use crate::{Collector, github, npm, pypi, registries};
@@ -73,6 +74,18 @@ impl<T: Into<String>> From<T> for Refusal {
     }
 }
 
+async fn archive_reply<'g>(trail: &Trail<'g>, request: Request, revision: &str) -> Result<Reply<'g>, Refusal> {
+    let exchange = trail.exchange(&request.accepting("*/*").at_revision(revision)).await?;
+    let fault = match exchange.receipt.outcome {
+        ReceiptOutcome::TooLarge(_) => Some(ArchiveFault::TooLarge),
+        ReceiptOutcome::Reply { status: 404 | 410, .. } => Some(ArchiveFault::Gone),
+        _ => None,
+    };
+    let reply = trail.reply(exchange).map_err(|reason| Refusal { reason, fault })?;
+    reply.content().map_err(|reason| Refusal { reason, fault })?;
+    Ok(reply)
+}
+
 async fn download(
     trail: &Trail<'_>,
     request: Request,
@@ -80,14 +93,8 @@ async fn download(
     hash: Option<&str>,
 ) -> Result<Archive, Refusal> {
     let (service, hash) = (request.service, hash.ok_or("the registry gives no hash to check the archive against")?);
-    let exchange = trail.exchange(&request.accepting("*/*").at_revision(hash)).await?;
-    let fault = match exchange.receipt.outcome {
-        ReceiptOutcome::TooLarge(_) => Some(ArchiveFault::TooLarge),
-        ReceiptOutcome::Reply { status: 404 | 410, .. } => Some(ArchiveFault::Gone),
-        _ => None,
-    };
-    let reply = trail.reply(exchange).map_err(|reason| Refusal { reason, fault })?;
-    if !has_hash(reply.content().map_err(|reason| Refusal { reason, fault })?, hash) {
+    let reply = archive_reply(trail, request, hash).await?;
+    if !has_hash(reply.body(), hash) {
         reply.nonsense();
         let reason = format!("{service}: {file_name} does not have the hash that the registry gives for it");
         return Err(Refusal { reason, fault: Some(ArchiveFault::WrongHash) });
@@ -147,30 +154,60 @@ impl Collector<'_> {
         wanted: Option<&str>,
         max_bytes: usize,
     ) -> Lookup<Archive> {
-        let (trail, url) = (self.gateway.trail(), |more: &[&str]| self.github_url(&repository.path, more));
+        let trail = self.gateway.trail();
         let fetch = async {
             let Some(about) = self.about_repository(&trail, &repository.path).await? else { return Ok(None) };
             let name = wanted.or(about["default_branch"].as_str()).ok_or("GitHub names no default branch")?;
-            let parts: Vec<&str> = ["commits"].into_iter().chain(name.split('/')).collect();
-            let reply = trail
-                .send(&Request::trusted(github::SERVICE, url(&parts)).accepting("application/vnd.github+json"))
-                .await?;
-            if matches!(reply.status, 404 | 409 | 422) {
-                return Err(format!("{repository} has no branch, tag or commit `{name}`"));
-            }
-            let is_commit = |sha: &String| matches!(sha.len(), 40 | 64) && sha.bytes().all(|it| it.is_ascii_hexdigit());
-            let commit = reply.json::<Value>()?["sha"]
-                .as_str()
-                .map(str::to_owned)
-                .filter(is_commit)
-                .ok_or_else(|| reply.nonsense())?;
-            let request =
-                Request::trusted(github::SERVICE, url(&["tarball", &commit])).accepting("*/*").at_revision(&commit);
-            let reply = trail.send(&request.up_to(max_bytes)).await?;
-            reply.content()?;
-            Ok(Some(Archive::of(&reply.exchange, format!("{commit}.tar.gz"), Some(commit))))
+            let commit = self.commit_named(&trail, repository, name).await?;
+            let commit = commit.ok_or_else(|| format!("{repository} has no branch, tag or commit `{name}`"))?;
+            self.commit_archive(&trail, repository, commit, max_bytes).await.map(Some).map_err(|it| it.reason)
         };
         trail.conclude(fetch.await)
+    }
+
+    /// The archive of what an artifact names. A private repository is missing, even if the token could read it.
+    pub async fn origin_archive(&self, origin: &Origin, max_bytes: usize) -> (Lookup<Archive>, Option<ArchiveFault>) {
+        let (trail, repository) = (self.gateway.trail(), &origin.repository);
+        let fetch = async {
+            let about = self.about_repository(&trail, &repository.path).await?;
+            if about.is_none_or(|it| it["private"] == true) {
+                return Ok(None);
+            }
+            for name in &origin.references {
+                // A branch can be named like a commit.
+                let is_meant = |commit: &String| !is_commit(name) || commit.starts_with(name);
+                if let Some(commit) = self.commit_named(&trail, repository, name).await?.filter(is_meant) {
+                    return self.commit_archive(&trail, repository, commit, max_bytes).await.map(Some);
+                }
+            }
+            Ok(None)
+        };
+        let fetched: Result<_, Refusal> = fetch.await;
+        let fault = fetched.as_ref().err().and_then(|it| it.fault);
+        (trail.conclude(fetched.map_err(|it| it.reason)), fault)
+    }
+
+    async fn commit_named(&self, trail: &Trail<'_>, repository: &Repository, name: &str) -> Result<Option<String>, String> {
+        let parts: Vec<&str> = ["commits"].into_iter().chain(name.split('/')).collect();
+        let request = Request::trusted(github::SERVICE, self.github_url(&repository.path, &parts));
+        let reply = trail.send(&request.accepting("application/vnd.github+json")).await?;
+        if matches!(reply.status, 404 | 409 | 422) {
+            return Ok(None);
+        }
+        let commit = reply.json::<Value>()?["sha"].as_str().map(str::to_owned);
+        commit.filter(|sha| matches!(sha.len(), 40 | 64) && is_commit(sha)).map(Some).ok_or_else(|| reply.nonsense())
+    }
+
+    async fn commit_archive(
+        &self,
+        trail: &Trail<'_>,
+        repository: &Repository,
+        commit: String,
+        max_bytes: usize,
+    ) -> Result<Archive, Refusal> {
+        let request = Request::trusted(github::SERVICE, self.github_url(&repository.path, &["tarball", &commit]));
+        let reply = archive_reply(trail, request.up_to(max_bytes), &commit).await?;
+        Ok(Archive::of(&reply.exchange, format!("{commit}.tar.gz"), Some(commit)))
     }
 
     /// The dependencies of a source tree with their advisories: those of its lock file, or else what its manifest

@@ -13,6 +13,7 @@ pub mod mcp_registry;
 mod memo;
 mod npm;
 mod oci;
+mod origins;
 pub mod osv;
 mod pages;
 mod pypi;
@@ -24,6 +25,7 @@ mod services;
 pub mod sigstore;
 pub mod tools;
 
+pub use origins::Origin;
 pub use archives::{Analysed, Archive, ArchiveFault};
 pub use credentials::Credentials;
 pub use downloads::SERVICE as DOWNLOADS;

@@ -154,6 +154,8 @@ impl Collector<'_> {
             if let Ok(labels) = remote.labels(&document).await {
                 let label = |name: &str| labels[name].as_str().or(document["annotations"][name].as_str());
                 manifest.repository = label("org.opencontainers.image.source").and_then(Repository::parse);
+                manifest.revision = label("org.opencontainers.image.revision").map(str::to_owned);
+                manifest.version = label("org.opencontainers.image.version").map(str::to_owned);
                 manifest.server_names =
                     Some(label("io.modelcontextprotocol.server.name").map(str::to_owned).into_iter().collect());
             }
@@ -205,8 +207,11 @@ impl Collector<'_> {
                 let is_signature = predicate.is_none_or(|predicate| predicate == PLAIN_SIGNATURE);
                 found.is_keyless |= is_signature && bundle["verificationMaterial"]["publicKey"].is_null();
                 let slot = if is_signature { &mut found.signature } else { &mut found.attestation };
-                if !matches!(slot, Some(Attestation::Verified(_))) {
-                    *slot = Some(self.sigstore.verify(&bundle, digest));
+                // One that is verified is better than one that is not, and provenance is best.
+                let rank = |it: &Attestation| it.signer().map(|signer| signer.commit.is_some());
+                let checked = self.sigstore.verify(&bundle, digest);
+                if slot.as_ref().and_then(rank).is_none_or(|held| Some(held) < rank(&checked)) {
+                    *slot = Some(checked);
                 }
             }
             Ok(Some(found))

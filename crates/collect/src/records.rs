@@ -350,7 +350,8 @@ impl<'a> Collector<'a> {
         trail.conclude(read.await)
     }
 
-    async fn image(&self, image: &Image, is_typed: bool, searches: bool) -> ImageRecord {
+    /// `searches` says that its entry in the MCP registry is wanted too.
+    pub async fn image(&self, image: &Image, is_typed: bool, searches: bool) -> ImageRecord {
         let (manifest, no_image) = (self.image_manifest(image, is_typed).await, "the registry has no such image");
         let Some(found) = manifest.found() else {
             let listing = Listing { entry: because(&manifest, no_image), declared: None };

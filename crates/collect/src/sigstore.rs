@@ -33,6 +33,7 @@ impl Sigstore {
     /// compare it with the claimed repository.
     pub fn verify(&self, bundle: &Value, digest: &str) -> Attestation {
         let verified = || -> Result<Signer, String> {
+            let is_on_origin = states_origin(bundle);
             let bundle = Bundle::from_json(&bundle.to_string()).map_err(|_| "it is not a Sigstore bundle")?;
             let digest = parse_digest(digest).ok_or("the artifact has no usable digest")?;
             let result = self
@@ -45,10 +46,19 @@ impl Sigstore {
             Ok(Signer {
                 identity: result.identity().ok_or("its certificate names no signer")?.as_str().to_owned(),
                 repository: source.and_then(|link| Repository::parse(link)),
+                commit: claims.and_then(|it| it.source_repository_digest.clone()).filter(|_| is_on_origin),
             })
         };
         verified().map_or_else(Attestation::Present, Attestation::Verified)
     }
+}
+
+/// Whether the signed statement is SLSA provenance or PyPI's record of an upload, and not an SBOM or a scan.
+fn states_origin(bundle: &Value) -> bool {
+    let payload = bundle["dsseEnvelope"]["payload"].as_str().and_then(|it| STANDARD.decode(it).ok());
+    let statement: Value = payload.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
+    let kind = statement["predicateType"].as_str().unwrap_or_default();
+    kind.starts_with("https://slsa.dev/provenance/") || kind.ends_with("/attestations/publish/v1")
 }
 
 fn parse_digest(text: &str) -> Option<ArtifactDigest> {

@@ -59,9 +59,6 @@ pub struct Probed {
     pub url: Option<String>,
     pub is_known_modern: bool,
     pub has_signed_in: bool,
-    /// An agent gave it, so it is trusted no more than one in a config.
-    #[serde(default)]
-    pub must_be_public: bool,
     /// Present if it has been probed already, in a way that leaves no receipt.
     #[serde(skip)]
     pub answer: Option<Box<Probe>>,

@@ -8,7 +8,7 @@ use futures::future::join_all;
 use mcpassay_analysis::isolated::Input;
 use mcpassay_analysis::package::joining::{Joined, Start, folder_for};
 use mcpassay_collect::{Archive, ArchiveFault, Collector, Install, NoPick, Pick, sdk};
-use mcpassay_model::source::{Followed, Hindrance, Need, Reliance, Source, Unfollowed};
+use mcpassay_model::source::{Followed, Hindrance, Need, Reliance, Source, Unfollowed, is_for_one_platform};
 use mcpassay_model::text::and_list;
 use mcpassay_model::{Ecosystem, Package, Region, sha256};
 use serde::{Deserialize, Serialize};
@@ -150,6 +150,7 @@ impl Following {
         let is_open = |need: &&Need| {
             let mut met = self.followed.iter().map(|it| &it.pick.name).chain(self.unfollowed.iter().map(|it| &it.name));
             (is_launcher || need.reliance == Reliance::ServesThrough)
+                && !is_for_one_platform(&need.name)
                 && !sdk::is_link(self.ecosystem, &need.name)
                 && !met.any(|name| *name == need.name)
         };

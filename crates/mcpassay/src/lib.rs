@@ -18,6 +18,8 @@ mod sources;
 
 mod launchers;
 
+mod builds;
+
 mod releases;
 
 mod settings;

@@ -8,7 +8,8 @@ use crate::launchers::Root;
 use crate::sources::{Reader, TURNS};
 
 impl Reader<'_> {
-    /// Fetches the archive of a release, and analyses it with the dependencies that hold its server.
+    /// Fetches the archive of a release, and analyses it with the dependencies that hold its server, or in the
+    /// place of its compiled program that program's source.
     pub async fn read_release(self, collector: &Collector<'_>, package: &Package, version: &str) -> Lookup<Analysed> {
         let _turn = TURNS.acquire().await;
         let fetched = collector.release_archive(package, version, MAX_ARCHIVE_BYTES).await;
@@ -31,8 +32,11 @@ impl Reader<'_> {
         let mut source = self.source_of(&archive, Vec::new()).await;
         if let Ok(own) = source {
             let root = release.map_or(Root::Repository(&archive), |it| Root::Release(&archive, it.0, it.1));
-            let whole = self.follow(root, own, Some(collector)).await;
-            receipts.extend(whole.followed.iter().flat_map(|it| it.receipts.clone()));
+            let mut whole = self.follow(root, own, Some(collector)).await;
+            if let Some(release) = release {
+                whole = self.with_built_source(whole, collector, release).await;
+            }
+            receipts.extend(whole.receipts());
             source = Ok(whole);
         }
         Lookup { answer: Answer::Found(Analysed { source, archive }), receipts }

@@ -59,6 +59,8 @@ pub struct Reader<'a> {
     /// Where the analyses of fetched archives are kept.
     pub cache: Option<&'a Cache>,
     pub is_offline: bool,
+    /// The source of a compiled program is not looked for.
+    pub stops_at_programs: bool,
 }
 
 impl Reader<'_> {

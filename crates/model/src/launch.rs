@@ -43,6 +43,11 @@ impl Launch {
             .or(self.targets.first())
     }
 
+    /// The first image, unless a package holds the server's code.
+    pub fn own_image(&self) -> Option<&crate::Image> {
+        self.containers().find_map(|it| it.image.as_ref()).filter(|_| self.packages().next().is_none())
+    }
+
     /// The server as `npm:x@1`, `pypi:x@1` or `oci:x:tag`.
     pub fn package_id(&self) -> Option<String> {
         match self.targets.first()? {

@@ -162,6 +162,8 @@ pub struct Signer {
     /// The certificate's subject: for a CI build, its workflow.
     pub identity: String,
     pub repository: Option<Repository>,
+    /// The commit that the workflow ran on, if the statement is one of how the artifact was built or published.
+    pub commit: Option<String>,
 }
 
 /// What a package manager would install. The first node is the package itself.
@@ -269,6 +271,9 @@ pub struct Manifest {
     /// With both a tag and a digest: what the tag names now, if that is something else.
     pub tag_moved_to: Option<String>,
     pub repository: Option<Repository>,
+    /// What its labels say of the source's commit and version.
+    pub revision: Option<String>,
+    pub version: Option<String>,
     /// Absent if the image's labels could not be read.
     pub server_names: Option<Vec<String>>,
 }

@@ -128,6 +128,11 @@ impl Server {
         self.launch.packages().chain(self.started.packages()).filter(move |_| is_read)
     }
 
+    /// The image that may hold its code. A bridge's does not.
+    pub fn own_image(&self) -> Option<&crate::Image> {
+        self.launch.own_image().filter(|_| !self.disabled && self.launch.endpoints().all(|it| it.bridge.is_none()))
+    }
+
     /// The addresses of the hosted servers that its code is a proxy for.
     pub fn proxied_urls(&self) -> impl Iterator<Item = &String> {
         self.code.iter().filter_map(|code| code.found()?.proxied_url())

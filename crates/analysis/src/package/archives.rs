@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read};
 
 use flate2::read::MultiGzDecoder;
 
-use super::{Gathering, MAX_ENTRIES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, Tree, UnpackError, joined};
+use super::{NoText, programs, roles, Gathering, MAX_ENTRIES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, Tree, UnpackError, joined};
 
 const LINK: &str = "it is a link, which is not followed";
 
@@ -48,6 +48,14 @@ fn add(gathering: &mut Gathering, written: &str, size: u64, is_link: bool, conte
             if gathering.wants(&path, bytes.len() as u64) {
                 gathering.add(&path, &bytes);
             }
+        }
+        // It is too large to keep, but may be the program that the package starts.
+        Some(path) if size > MAX_FILE_BYTES && roles::foreign_folder(&path).is_none() => {
+            let scan = programs::scan(contents)?;
+            if scan.is_program {
+                gathering.list(&path, NoText::Program(scan.go.map(Box::new)));
+            }
+            return Ok(scan.bytes_read);
         }
         Some(_) => {}
     }

@@ -196,6 +196,10 @@ impl Manifests {
     fn other_hook(&mut self, path: &str, text: &str) {
         let (mark, note) = match path {
             "binding.gyp" => ("", "npm compiles native code with node-gyp"),
+            "build.rs" => ("", "Cargo runs build.rs when this source is built"),
+            _ if path.starts_with("ext/") && name_of(path) == "extconf.rb" => {
+                ("", "RubyGems runs extconf.rb when the gem is installed")
+            }
             "setup.py" if text.contains("cmdclass") => ("cmdclass", "setup.py replaces a step of the install"),
             "setup.py" => ("", "setup.py runs when this source is installed"),
             _ if path.ends_with(".pth")

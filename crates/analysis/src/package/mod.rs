@@ -6,6 +6,7 @@ pub mod go_modules;
 pub mod joining;
 pub mod locks;
 pub mod manifests;
+pub mod programs;
 pub mod requirements;
 pub mod roles;
 

@@ -1,8 +1,10 @@
 //! What a file is for, by its path. `dist/` and `build/` are code like any other.
 
+use mcpassay_model::source::GoBuild;
+
 use crate::tables::listed;
 
-use super::name_of;
+use super::{name_of, programs};
 
 /// Why a file has no text.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -10,7 +12,7 @@ pub enum NoText {
     #[error("it could not be read: {0}")]
     Unreadable(String),
     #[error("it is a compiled program or library, which is not analysed")]
-    Program,
+    Program(Option<Box<GoBuild>>),
     #[error("{0}")]
     Skipped(String),
 }
@@ -48,9 +50,8 @@ pub fn foreign_folder(path: &str) -> Option<(&str, &'static str)> {
 }
 
 pub fn binary_reason(path: &str, bytes: &[u8]) -> NoText {
-    const MAGIC: [&[u8]; 6] = [b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm", b"\xfe\xed\xfa"];
-    if MAGIC.iter().any(|magic| bytes.starts_with(magic)) || listed("jar pyc", extension(path)) {
-        NoText::Program
+    if programs::is_program(bytes) || listed("jar pyc", extension(path)) {
+        NoText::Program(programs::go_build(bytes).map(Box::new))
     } else {
         NoText::Skipped("it is not text".into())
     }
@@ -86,22 +87,44 @@ pub fn is_typescript(path: &str) -> bool {
     listed("ts mts cts tsx", extension(path))
 }
 
-/// The language of a source file that has no front end.
+/// A language that has no front end.
+pub struct OtherLanguage {
+    pub name: &'static str,
+    pub extensions: &'static str,
+    /// By name, or by extension.
+    manifests: &'static str,
+}
+
+impl OtherLanguage {
+    const fn new(name: &'static str, extensions: &'static str, manifests: &'static str) -> Self {
+        Self { name, extensions, manifests }
+    }
+
+    pub fn is_manifest(&self, path: &str) -> bool {
+        listed(self.manifests, name_of(path)) || listed(self.manifests, extension(path))
+    }
+}
+
+pub const OTHER_LANGUAGES: &[OtherLanguage] = &[
+    OtherLanguage::new("Rust", "rs", "Cargo.toml"),
+    OtherLanguage::new("Java", "java", "pom.xml build.gradle build.gradle.kts"),
+    OtherLanguage::new("Kotlin", "kt", "pom.xml build.gradle build.gradle.kts"),
+    OtherLanguage::new("C#", "cs", "csproj"),
+    OtherLanguage::new("F#", "fs", "fsproj"),
+    OtherLanguage::new("Ruby", "rb", "Gemfile gemspec"),
+    OtherLanguage::new("PHP", "php", "composer.json"),
+    OtherLanguage::new("Swift", "swift", "Package.swift"),
+    OtherLanguage::new("C or C++", "c cc cpp cxx", "CMakeLists.txt meson.build"),
+    OtherLanguage::new("Elixir", "ex exs", "mix.exs"),
+    OtherLanguage::new("Dart", "dart", "pubspec.yaml"),
+    OtherLanguage::new("Scala", "scala", "build.sbt"),
+    OtherLanguage::new("Clojure", "clj cljc", "deps.edn project.clj"),
+    OtherLanguage::new("Haskell", "hs", "cabal"),
+    OtherLanguage::new("Zig", "zig", "build.zig"),
+];
+
 pub fn other_language(path: &str) -> Option<&'static str> {
-    const LANGUAGES: &[(&str, &str)] = &[
-        ("rs", "Rust"),
-        ("java", "Java"),
-        ("kt", "Kotlin"),
-        ("cs", "C#"),
-        ("rb", "Ruby"),
-        ("php", "PHP"),
-        ("swift", "Swift"),
-        ("c cc cpp", "C or C++"),
-        ("ex exs", "Elixir"),
-        ("dart", "Dart"),
-        ("scala", "Scala"),
-    ];
-    LANGUAGES.iter().find(|(extensions, _)| listed(extensions, extension(path))).map(|(_, name)| *name)
+    OTHER_LANGUAGES.iter().find(|it| listed(it.extensions, extension(path))).map(|it| it.name)
 }
 
 /// Whether a file tells users what the server does.

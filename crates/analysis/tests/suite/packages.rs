@@ -6,19 +6,23 @@ use flate2::write::GzEncoder;
 
 /// A gzipped tar archive. Paths are written as given, whatever they hold; a text that starts with `->` is a link.
 pub fn tarball(files: &[(&str, &str)]) -> Vec<u8> {
+    tarball_of_bytes(&Vec::from_iter(files.iter().map(|(path, text)| (*path, text.as_bytes()))))
+}
+
+pub fn tarball_of_bytes(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), flate2::Compression::fast()));
     for (path, text) in files {
         let mut header = tar::Header::new_gnu();
         header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
-        let link = text.strip_prefix("->");
+        let link = text.strip_prefix(b"->");
         if let Some(target) = link {
             header.set_entry_type(tar::EntryType::Symlink);
-            header.set_link_name(target).unwrap();
+            header.set_link_name_literal(target).unwrap();
         }
-        let contents = if link.is_some() { "" } else { text };
+        let contents = if link.is_some() { &[] } else { *text };
         header.set_size(contents.len() as u64);
         header.set_cksum();
-        archive.append(&header, contents.as_bytes()).unwrap();
+        archive.append(&header, contents).unwrap();
     }
     archive.into_inner().unwrap().finish().unwrap()
 }

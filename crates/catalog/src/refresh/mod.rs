@@ -1,6 +1,7 @@
 //! The jobs that learn something of a server. Each looks things up outside any transaction, and then merges what it
 //! found with the facts as they are by then.
 
+mod images;
 mod packages;
 mod probes;
 mod repositories;

@@ -25,7 +25,7 @@ use crate::receipts::Evidence;
 use crate::servers::Server;
 
 /// What is stored of an archive is its analysis, with the tools that `collect` makes of it, as the rules judge it.
-const ANALYSIS_VERSION: u32 = mcpassay_analysis::VERSION + mcpassay_collect::VERSION + mcpassay_checks::VERSION;
+pub const ANALYSIS_VERSION: u32 = mcpassay_analysis::VERSION + mcpassay_collect::VERSION + mcpassay_checks::VERSION;
 /// The most packages of one server that are looked up, and whose archives are read.
 const MOST_PACKAGES: usize = 8;
 const MOST_ARCHIVES: usize = 2;
@@ -94,6 +94,9 @@ impl Batch<'_> {
     }
 
     async fn of_server(&self, server: &Server, found: &Found) -> Result<Finding> {
+        if let Some(image) = server.row.entry.launch.own_image() {
+            return Ok(Box::pin(self.of_image(server, image, &found.reader)).await);
+        }
         let (now, mut all) = (self.catalog.now(), Vec::new());
         for package in server.row.entry.launch.packages() {
             if let Some(record) = found.records.packages.get(&PackageKey::of(package)) {
@@ -203,7 +206,8 @@ impl Batch<'_> {
         learnt: &mut Learnt,
     ) -> ArchiveSeen {
         let (turn, cache) = (reader.acquire().await, self.catalog.cache());
-        let lookup = (self.catalog.config.read_release)(&self.collector, cache.as_ref(), package, version).await;
+        let (read, with_builds) = (self.catalog.config.read_release, self.catalog.can_read_repositories());
+        let lookup = read(&self.collector, cache.as_ref(), package, version, with_builds).await;
         drop(turn);
         let receipts = Evidence::of(self.gateway);
         let mut seen =
@@ -234,9 +238,9 @@ impl Batch<'_> {
         seen.gap = source.why_no_server().cloned();
         let of = format!("{}@{version}", package_key(package));
         learnt.tools =
-            seen.gap.is_none().then(|| self.tools(source.tools.clone(), Method::Artifact, of, lookup.receipts));
+            seen.gap.is_none().then(|| self.tools(source.qualified_tools(), Method::Artifact, of, lookup.receipts));
         // Its dependencies and the server that it forwards to change without it.
-        if !source.followed.is_empty() || !source.unfollowed.is_empty() || source.proxied_url().is_some() {
+        if !source.followed.is_empty() || !source.unfollowed.is_empty() || source.proxied_url().is_some() || source.may_be_read_later() {
             seen.analysis_version = 0;
         }
         learnt.is_incomplete |= source.unfollowed.iter().any(|it| it.cause == Hindrance::Unavailable);

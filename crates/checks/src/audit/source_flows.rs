@@ -1,5 +1,5 @@
 use mcpassay_model::Severity::{High, Medium};
-use mcpassay_model::source::{Flow, FlowClass, FlowKind, Followed, Remark};
+use mcpassay_model::source::{Flow, FlowClass, FlowKind, Followed, NoSource, Remark, Tie};
 use mcpassay_model::text::and_list;
 use mcpassay_model::{Lookup, Trail};
 
@@ -35,6 +35,7 @@ rules! {
     LEAD = advice("SR-1.9", Medium, "a lead: something that may be a flaw", "Read the code along its steps, to settle whether it is one.");
     FOLLOWED = note("SR-4.1", "its server's code is in dependencies, which were read with it");
     PROXY = note("SR-4.2", "it is a proxy for a hosted server, whose code was not seen");
+    BUILT = note("SR-4.3", "it is a compiled program or an image, whose source was read from a repository");
 }
 
 pub const LEAD_RULE: &Rule = &LEAD;
@@ -66,13 +67,16 @@ fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
         fetched.filter_map(Lookup::failure).for_each(|reason| verdict.leave_open(reason.to_owned(), true));
         let unfollowed = sources.clone().flat_map(|(source, _)| &source.unfollowed);
         unfollowed.for_each(|dependency| verdict.leave_open(dependency.gap.clone(), true));
+        let builds = sources.clone().filter_map(|(source, _)| source.built.as_ref());
+        builds.filter(|it| it.cause == Some(NoSource::Unavailable) && it.tie != Tie::None).for_each(|it| verdict.leave_open(it.sentence(), true));
     }
     // A package that is installed beside the server has no tools to find.
     let has_server = sources.clone().any(|(source, _)| source.why_no_server().is_none());
     for read @ (source, _) in sources.clone() {
         judge_source(read, verdict);
         let gaps = source.analysis.tool_gaps.iter().filter(|_| !has_server || source.why_no_server().is_none());
-        gaps.for_each(|gap| verdict.cannot_tell(gap.clone()));
+        let told = source.built.as_ref().and_then(|built| built.gap.as_ref());
+        gaps.filter(|gap| Some(*gap) != told).for_each(|gap| verdict.cannot_tell(gap.clone()));
         source.analysis.flow_gaps.iter().for_each(|gap| verdict.cannot_tell(gap.located()));
     }
     verdict.otherwise(&CLEAN, subject.server.region);
@@ -80,6 +84,9 @@ fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
         if !source.followed.is_empty() {
             let releases = and_list(&Vec::from_iter(source.followed.iter().map(Followed::release)));
             verdict.raise(&FOLLOWED, subject.server.region, format!("it was read with {releases}")).citing(receipts);
+        }
+        if let Some(built) = source.built.as_ref().filter(|_| source.is_of_repository()) {
+            verdict.raise(&BUILT, subject.server.region, built.sentence()).citing(&built.receipts);
         }
         if let Some(proxy) = &source.analysis.proxy {
             verdict.raise_in(read, &PROXY, &proxy.place, proxy.sentence());

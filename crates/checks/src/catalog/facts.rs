@@ -210,6 +210,11 @@ fn share_a_release(one: &Entry, other: &Entry, key: &str) -> bool {
     one.launch.packages().any(|package| package_key(package) == key && is_in_other(package.version.clone()))
 }
 
+fn have_same_artifacts(one: &Entry, other: &Entry) -> bool {
+    let [own, others] = [one, other].map(|entry| entry.launch.own_image().map(|image| &image.written));
+    one.launch.packages().eq(other.launch.packages()) && own == others
+}
+
 impl Facts {
     /// Those of these facts, which are about `latest`, that also hold for another version of the server.
     pub fn shared_with(&self, latest: &Entry, other: &Entry) -> Self {
@@ -217,7 +222,7 @@ impl Facts {
         facts.follow(latest, other);
         let checked = &mut facts.checked;
         checked.packages.retain(|key, _| share_a_release(latest, other, key));
-        if !latest.launch.packages().eq(other.launch.packages()) {
+        if !have_same_artifacts(latest, other) {
             checked.tools.take_if(|tools| tools.method == Method::Artifact);
             checked.packages.values_mut().for_each(|seen| seen.archive = None);
         }
@@ -233,7 +238,7 @@ impl Facts {
             checked.forget(Topic::Repository);
             (checked.repository_owner, counted.repository) = (None, None);
         }
-        if !before.launch.packages().eq(after.launch.packages()) {
+        if !have_same_artifacts(before, after) {
             let is_listed = |key: &String| after.launch.packages().any(|package| package_key(package) == *key);
             checked.forget(Topic::Package);
             checked.claims.retain(|claim| claim.method != Method::Artifact);

@@ -42,7 +42,9 @@ fn dangers(source: Arc<Source>, is_wanted: impl Fn(&Finding) -> bool) -> Vec<Heu
 
 /// Without those in the text of its tools, for which [`of`] takes the list that is shown.
 pub fn in_source(source: Arc<Source>) -> Vec<Heuristic> {
-    dangers(source, |it| it.check_id != tool_description::CHECK.id)
+    let caveat = source.unproven().map(|built| format!("; {}", built.sentence())).unwrap_or_default();
+    let found = dangers(source, |it| it.check_id != tool_description::CHECK.id);
+    found.into_iter().map(|it| Heuristic { message: it.message + &caveat, ..it }).collect()
 }
 
 pub fn of(tools: &ToolList, checked: &Checked) -> Vec<Heuristic> {

@@ -95,7 +95,11 @@ fn scope_of(terms: &Terms, reviewed: &Reviewed) -> Scope {
         }
         None => default_transport(&reviewed.source.analysis),
     };
-    let no_launch = if is_hosted { "none; the operator runs it" } else { "these files, as they are" };
+    let no_launch = match reviewed.material {
+        Material::Documents => "none; the operator runs it",
+        Material::Image => "this image, by its digest",
+        _ => "these files, as they are",
+    };
     let (deployment, data) = match transport {
         Transport::RemoteHttp => ("hosted, for several users", "whatever the account that signs in can reach"),
         _ => ("one user's own machine", "all that this user's account and the given secrets can reach"),

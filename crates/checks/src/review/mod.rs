@@ -22,7 +22,7 @@ mod upkeep;
 
 use jiff::Timestamp;
 use mcpassay_model::records::{Entry, PackageRecord, RepositoryRecord};
-use mcpassay_model::source::{Analysis, FlowClass, LockFile, TransportKind};
+use mcpassay_model::source::{Analysis, FlowClass, LockFile, Source, TransportKind};
 use mcpassay_model::{Finding, Lookup};
 use schemars::JsonSchema;
 
@@ -39,14 +39,19 @@ pub enum Material {
     Archive,
     Repository,
     Folder,
+    /// An image, by its digest.
+    Image,
+    /// A compiled program on this machine.
+    Program,
     /// Only the documents of a hosted service.
     Documents,
 }
 
 impl Material {
     /// A published package's lock file binds an install only in some formats.
-    pub fn deciding_lock(self, analysis: &Analysis) -> Option<&LockFile> {
-        analysis.lock.as_ref().filter(|it| it.binds_installs || matches!(self, Self::Folder | Self::Repository))
+    pub fn deciding_lock(self, source: &Source) -> Option<&LockFile> {
+        let is_checkout = matches!(self, Self::Folder | Self::Repository) || source.is_of_repository();
+        source.analysis.lock.as_ref().filter(|it| it.binds_installs || is_checkout)
     }
 }
 

@@ -2,10 +2,11 @@
 
 use mcpassay_model::Answer;
 use mcpassay_model::records::{Advisory, Attestation, Rating, Signer};
+use mcpassay_model::source::Built;
 use mcpassay_model::text::counted;
 
 use super::comparison::CodeMatch;
-use super::grading::{Grading, evidence, found, noted, receipt, some};
+use super::grading::{Grading, evidence, found, noted, receipt, sentence, some};
 use super::{Case, Material};
 use crate::rubric::Evidence;
 use crate::rubric::Gravity::{Critical, High, Low, Medium};
@@ -18,6 +19,22 @@ impl<'c> Case<'c> {
         let provenance = &self.package?.provenance;
         Some((provenance.found()?.signer()?, &provenance.receipts))
     }
+
+    fn proven_tie(&self) -> Option<&'c Built> {
+        self.reviewed.source.built.as_ref().filter(|built| built.is_proven())
+    }
+}
+
+fn tie(built: &Built) -> Evidence {
+    receipt(&built.receipts, "tie", &built.sentence())
+}
+
+/// Leaves the check unknown if the source that was read may not be that of the program.
+pub fn needs_proven_tie(case: &Case<'_>, grading: &mut Grading) {
+    if let Some(built) = case.reviewed.source.unproven() {
+        let step = "Build it from its source yourself, or ask the publisher for provenance that covers the program.";
+        grading.unknown(sentence(&built.sentence()), step, (!built.receipts.is_empty()).then(|| tie(built)));
+    }
 }
 
 fn compared(published: &CodeMatch) -> Evidence {
@@ -27,8 +44,12 @@ fn compared(published: &CodeMatch) -> Evidence {
 pub fn launch(case: &Case<'_>, grading: &mut Grading) {
     let analysis = case.analysis;
     case.findings_of(&["SR-3"]).for_each(|it| grading.weigh(it, format!("In this package {}.", it.message)));
+    needs_proven_tie(case, grading);
+    if let Some(built) = case.proven_tie() {
+        grading.pass(sentence(&built.sentence()), [tie(built)]);
+    }
     match (case.reviewed.material, case.reviewed.published.as_ref()) {
-        (Material::Release, _) => {}
+        (Material::Release | Material::Image | Material::Program, _) => {}
         (_, Some(published)) if published.is_same() => {
             grading.pass(format!("Its code is that of {}, file for file.", published.release), [compared(published)]);
         }
@@ -83,8 +104,11 @@ pub fn launch(case: &Case<'_>, grading: &mut Grading) {
 
 pub fn dependencies(case: &Case<'_>, grading: &mut Grading) {
     let own_tree = case.package.and_then(|it| Some((it.tree.found()?, it.advisories.found()?)));
+    // A program's dependencies are its repository's, and the package that starts it has its own besides.
+    let is_built = case.reviewed.source.is_of_repository();
     let own = own_tree.iter().flat_map(|(tree, all)| {
-        all.found.iter().filter(|(node, _)| *node == 0).map(|(_, it)| (true, tree.path(0), it))
+        let found = all.found.iter().filter(|(node, _)| *node == 0 || is_built);
+        found.map(|(node, it)| (*node == 0, tree.path(*node), it))
     });
     let resolved = case.reviewed.dependencies.found();
     let inherited =
@@ -161,6 +185,9 @@ pub fn identity(case: &Case<'_>, grading: &mut Grading) {
                 ),
                 None => grading.pass(format!("Verified provenance shows that it was built in {built_in}."), cited),
             }
+        }
+        _ if let Some(built) = case.proven_tie() => {
+            grading.pass(sentence(&built.sentence()), [tie(built)]);
         }
         (_, _, Some(entry)) => {
             let receipts = case.package.map_or(&case.reviewed.receipts, |it| &it.project.receipts);

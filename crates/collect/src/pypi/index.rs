@@ -211,6 +211,10 @@ impl Index {
         Some((self.link(file.url.split('#').next()?)?, &file.filename, hash))
     }
 
+    pub fn is_wholly_attested(&self, version: &Version) -> bool {
+        self.files(version).all(|file| file.provenance.is_some())
+    }
+
     /// The attestation's address and the SHA-256 of the file that it is for.
     pub fn provenance(&self, version: &Version) -> Result<Option<(Url, &str)>, String> {
         let attested = self.files(version).filter(|file| file.provenance.is_some()).min_by_key(|file| !file.is_wheel());

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use mcpassay_analysis::package::MAX_ARCHIVE_BYTES;
+use mcpassay_analysis::package::{MAX_ARCHIVE_BYTES, name_of};
 use mcpassay_checks::review::Material;
 use mcpassay_checks::review::comparison::{CodeMatch, compare};
 use mcpassay_checks::review::conclusion::Reviewed;
@@ -13,7 +13,7 @@ use mcpassay_collect::{Analysed, Archive, Collector, Depth, Wanted, could_be_pub
 use mcpassay_configs::Masker;
 use mcpassay_model::records::{Entry, Listing, PackageKey, Records, Repository};
 use mcpassay_model::source::Source;
-use mcpassay_model::{Answer, Launch, Lookup, Package, Region, Target};
+use mcpassay_model::{Answer, Container, Image, Launch, Lookup, Package, Region, Target};
 
 use super::collect::{Facts, listing};
 use crate::launchers::Root;
@@ -44,14 +44,18 @@ pub async fn for_review(
         acquired.comparison =
             Some(compare(&reviewed.source.analysis, &other.source.analysis, other.identity, other.revision));
     }
-    if let Some(collector) = collector.filter(|_| reviewed.material != Material::Release) {
-        reviewed.published =
-            match_published(collector, reviewed, Reader { models: &[], subfolder: None, ..reader }).await;
+    let is_unmatched = reviewed.material != Material::Release && reviewed.source.built.is_none();
+    if let Some(collector) = collector.filter(|_| is_unmatched) {
+        let reader = Reader { models: &[], subfolder: None, stops_at_programs: true, ..reader };
+        reviewed.published = match_published(collector, reviewed, reader).await;
     }
     // The repository that a local tree names may be private, unless the tree is that of a public release.
-    let is_public = reviewed.material == Material::Repository || reviewed.published.is_some();
+    let is_public = reviewed.material == Material::Repository || reviewed.published.is_some() || reviewed.source.is_of_repository();
     reviewed.repository.iter().filter(|_| is_public).for_each(|it| wanted.add_repository(it.clone()));
-    let launch = reviewed.package.clone().map(Target::Package).map(Launch::of).unwrap_or_default();
+    let launch = match &inputs.subject {
+        Subject::Artifact(target) if reviewed.material == Material::Image => Launch::of((**target).clone()),
+        _ => reviewed.package.clone().map(Target::Package).map(Launch::of).unwrap_or_default(),
+    };
     let mut facts = Facts::of_one(&reviewed.identity, &reviewed.identity, launch);
     let code = Lookup { answer: Answer::Found(reviewed.source.clone()), receipts: reviewed.receipts.clone() };
     facts.servers.iter_mut().filter(|_| !is_hosted).for_each(|server| server.code.push(code.clone()));
@@ -65,11 +69,12 @@ fn acquired(
     source: Arc<Source>,
     reader: Reader<'_>,
 ) -> Acquired {
+    let built_in = source.built.as_ref().filter(|_| source.is_of_repository()).and_then(|it| it.repository.as_ref());
     let reviewed = Reviewed {
         material,
         identity,
         revision,
-        repository: source.analysis.manifest.repository.as_deref().and_then(Repository::parse),
+        repository: built_in.or(source.analysis.manifest.repository.as_ref()).and_then(|it| Repository::parse(it)),
         source,
         receipts: Vec::new(),
         package: None,
@@ -105,8 +110,14 @@ async fn acquire(
                 .archive_sha256
                 .as_ref()
                 .map_or((Material::Folder, &analysis.digest), |hash| (Material::Archive, hash));
-            let mut own = acquired(material, identity, revision.clone(), whole(local, collector, reader).await, reader);
-            own.reviewed.receipts = own.reviewed.source.followed.iter().flat_map(|it| it.receipts.clone()).collect();
+            let material = if local.is_program() { Material::Program } else { material };
+            let mut source = whole(local, collector, reader).await;
+            if material != Material::Folder && source.analysis.compiled.is_some() {
+                let reader = Reader { subfolder: reader.subfolder.filter(|_| local.is_program()), ..reader };
+                source = Arc::new(reader.with_local_source((*source).clone(), collector, name_of(&local.path)).await);
+            }
+            let mut own = acquired(material, identity, revision.clone(), source, reader);
+            own.reviewed.receipts = own.reviewed.source.receipts();
             Ok(Acquired { folder: local.folder.join(&own.folder), ..own })
         }
         Subject::Documents { url, documents } => {
@@ -118,6 +129,10 @@ async fn acquire(
         }
         Subject::Artifact(target) if let Target::Package(package) = &**target => {
             release(online(package)?, package, reader).await
+        }
+        Subject::Artifact(target) if let Target::Container(Container { image: Some(typed), .. }) = &**target => {
+            let collector = collector.with_context(|| format!("cannot fetch {}: {NOTHING_CACHED}", typed.written))?;
+            image(collector, typed, reader).await
         }
         Subject::Repository { link, reference } => {
             let repository = Repository::parse(link).context("the repository's name is damaged")?;
@@ -194,6 +209,16 @@ async fn release(collector: &Collector<'_>, package: &Package, reader: Reader<'_
     Ok(Acquired { reviewed, archive: Some(archive), ..own })
 }
 
+/// An image that the user named, with the source that it is said to be built from.
+async fn image(collector: &Collector<'_>, image: &Image, reader: Reader<'_>) -> Result<Acquired> {
+    let (identity, record) = (format!("oci:{}", image.written), collector.image(image, true, false).await);
+    let digest = found(record.manifest.answer.clone(), &identity)?.digest;
+    let source = Arc::new(reader.read_image(collector, image, &record).await);
+    let mut own = acquired(Material::Image, identity, digest, source, reader);
+    own.reviewed.receipts = own.reviewed.source.receipts();
+    Ok(own)
+}
+
 fn readable(Analysed { archive, source }: Analysed) -> Result<(Archive, Arc<Source>)> {
     let source = source.map_err(|reason| anyhow!("cannot review {}: {reason}", archive.file_name))?;
     Ok((archive, Arc::new(source)))
@@ -240,10 +265,10 @@ async fn match_published(collector: &Collector<'_>, own: &mut Reviewed, reader: 
 /// Those of its lock file where that decides, and otherwise those that an install would get today.
 pub async fn add_dependencies(reviewed: &mut Reviewed, records: &Records, collector: &Collector<'_>) {
     let analysis = &reviewed.source.analysis;
-    let lock = reviewed.material.deciding_lock(analysis);
+    let lock = reviewed.material.deciding_lock(&reviewed.source);
     reviewed.lock = lock.map(|it| it.file.clone());
     reviewed.dependencies = match reviewed.package.as_ref().and_then(|it| records.packages.get(&PackageKey::of(it))) {
-        Some(record) if lock.is_none() => {
+        Some(record) if lock.is_none() && !reviewed.source.is_of_repository() => {
             let both = record.tree.found().cloned().zip(record.advisories.found().cloned());
             let why = record.advisories.failure().unwrap_or("its tree could not be resolved");
             Lookup::of(both.ok_or(why.to_owned()), record.advisories.receipts.clone())

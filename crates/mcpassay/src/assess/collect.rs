@@ -1,6 +1,6 @@
 //! Collecting the facts on a subject: its servers, their public records, what they serve, and their code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::sync::Arc;
 
@@ -13,13 +13,13 @@ use mcpassay_configs::Masker;
 use mcpassay_model::lists::grouped;
 use mcpassay_model::records::{Listing, PackageKey, Records};
 use mcpassay_model::source::Source;
-use mcpassay_model::{Answer, ConfigFile, Launch, Lookup, Package, Server};
+use mcpassay_model::{Answer, ConfigFile, Launch, Lookup, Package, Server, Target};
 
 use super::acquire;
 use crate::input::Probed;
 use crate::lookup::{Lookups, NOTHING_CACHED, Reach};
 use crate::report::Acquired;
-use crate::sources::Reader;
+use crate::sources::{Reader, TURNS};
 use crate::subject::{Inputs, Subject};
 
 /// All that is known of a subject, before any judgement.
@@ -50,6 +50,7 @@ fn reader<'a>(inputs: &'a Inputs, lookups: &'a Lookups) -> Reader<'a> {
         subfolder: inputs.review.subfolder.as_deref(),
         cache: lookups.analyses.as_ref(),
         is_offline: lookups.reach != Reach::Online,
+        stops_at_programs: false,
     }
 }
 
@@ -106,7 +107,7 @@ async fn ask(
     let (typed, named) = (&inputs.name, listing(&inputs.subject, collector).await);
     let entry = named.as_ref().and_then(|listing| listing.entry.found());
     let is_typed = match &inputs.subject {
-        Subject::Url(probed) => !probed.must_be_public,
+        _ if inputs.must_be_public => false,
         subject => !matches!(subject, Subject::Name(_) | Subject::Draft(_)) || inputs.purpose == Purpose::Review,
     };
     let mut wanted = match inputs.purpose {
@@ -150,7 +151,7 @@ async fn ask(
     let mut sources = Sources::new();
     match (collector, &mut facts.acquired) {
         (Some(collector), None) => {
-            sources = read_packages(chosen().flat_map(Server::own_packages), &records, collector, reader, lookups).await
+            sources = read_packages(chosen(), &records, collector, reader, lookups).await
         }
         (Some(collector), Some(acquired)) => {
             acquire::add_dependencies(&mut acquired.reviewed, &records, collector).await
@@ -163,6 +164,10 @@ async fn ask(
         let unasked = proxied.filter(|url| !records.probes.contains_key(*url));
         let probes = collector.collect(Wanted::behind_proxies(unasked, masker)).await.probes;
         records.probes.extend(probes);
+    }
+    if facts.acquired.is_none() {
+        let chosen = facts.servers.iter_mut().filter(|it| inputs.entries().is_none_or(|all| all.is_chosen(&it.name)));
+        join_all(chosen.map(|server| add_built_source(server, &records, collector, reader))).await;
     }
     Ok((Facts { records, ..facts }, sources))
 }
@@ -179,15 +184,36 @@ pub async fn listing(subject: &Subject, collector: Option<&Collector<'_>>) -> Op
     Some(Listing { entry, declared: None })
 }
 
+/// Gives a server that is an image or a local program the source that it is said to be built from.
+async fn add_built_source(server: &mut Server, records: &Records, collector: Option<&Collector<'_>>, reader: Reader<'_>) {
+    let cited = |source: Source| Lookup { receipts: source.receipts(), answer: Answer::Found(Arc::new(source)) };
+    if let Some(image) = server.own_image() {
+        let code = match collector.zip(records.images.get(&image.written)) {
+            Some((collector, record)) => {
+                let source = Box::pin(reader.read_image(collector, image, record)).await;
+                cited(Source { origin: format!("oci:{}", image.written), ..source })
+            }
+            None => Lookup::unknown(records.skipped.unwrap_or("its image was not looked up")),
+        };
+        server.code.push(code);
+    } else if let (Some(Target::Binary(_)), [code]) = (server.launch.server(), &mut server.code[..])
+        && let Some(own) = code.found().cloned()
+    {
+        let _turn = TURNS.acquire().await;
+        *code = cited(Box::pin(reader.with_local_source((*own).clone(), collector, &own.origin)).await);
+    }
+}
+
 /// Packages that resolve to one release share its source.
 async fn read_packages(
-    packages: impl Iterator<Item = &Package>,
+    servers: impl Iterator<Item = &Server> + Clone,
     records: &Records,
     collector: &Collector<'_>,
     reader: Reader<'_>,
     lookups: &Lookups,
 ) -> Sources {
-    let resolved = packages.filter_map(|package| {
+    let launched: BTreeSet<_> = servers.clone().flat_map(|it| it.launch.packages()).map(PackageKey::of).collect();
+    let resolved = servers.flat_map(Server::own_packages).filter_map(|package| {
         let version = &records.packages.get(&PackageKey::of(package))?.release()?.version;
         Some((package, version, Package { version: Some(version.clone()), ..package.clone() }))
     });
@@ -195,7 +221,9 @@ async fn read_packages(
     let progress = lookups.progress_bar("Reading packages", releases.len());
     let reads = releases.iter().map(async |alike| {
         let (package, version, release) = &alike[0];
-        let Lookup { answer, receipts } = reader.read_release(collector, package, version).await;
+        // The compiled programs that a task starts are mostly build tools.
+        let stops_at_programs = !alike.iter().any(|(package, ..)| launched.contains(&PackageKey::of(package)));
+        let Lookup { answer, receipts } = Reader { stops_at_programs, ..reader }.read_release(collector, package, version).await;
         progress.inc(1);
         let source = answer.into_result().and_then(|it| it.ok_or("the registry has no archive of it")?.source);
         let code = Lookup::of(source.map(|it| Arc::new(Source { origin: release.to_string(), ..it })), receipts);

@@ -39,11 +39,8 @@ fn run_errand(errand: Errand, network: &NetworkFlags, is_offline: bool) -> Resul
     let lookups = Lookups::new(&settings, is_offline, true)?;
     let (inputs, masker) = match errand {
         Errand::Check(target) => {
-            let ((name, mut subject), models) = (Subject::to_check(target.trim())?, settings.usable_models(&[]));
-            if let Subject::Url(probed) = &mut subject {
-                probed.must_be_public = true;
-            }
-            (Inputs { models, ..Inputs::new(&settings, Purpose::Check, name, subject) }, Masker::default())
+            let ((name, subject), models) = (Subject::to_check(target.trim())?, settings.usable_models(&[]));
+            (Inputs { models, must_be_public: true, ..Inputs::new(&settings, Purpose::Check, name, subject) }, Masker::default())
         }
         Errand::Audit(path) => {
             let (has_paths, paths) = (path.is_some(), Vec::from_iter(path.map(PathBuf::from)));

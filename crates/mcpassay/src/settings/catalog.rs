@@ -87,8 +87,12 @@ impl Settings {
             rates: written.requests_per_hour.clone(),
             lease: Duration::from_secs(lease),
             skew: clock.map(|start| start.duration_since(Timestamp::now())).unwrap_or_default(),
-            read_release: |collector, cache, package, version| {
-                Box::pin(Reader { cache, ..Reader::default() }.read_release(collector, package, version))
+            read_release: |collector, cache, package, version, with_builds| {
+                let reader = Reader { cache, stops_at_programs: !with_builds, ..Reader::default() };
+                Box::pin(reader.read_release(collector, package, version))
+            },
+            read_image: |collector, cache, image, record| {
+                Box::pin(Reader { cache, ..Reader::default() }.read_image(collector, image, record))
             },
         })
     }

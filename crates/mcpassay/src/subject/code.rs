@@ -1,6 +1,8 @@
 //! Reading the code on this machine that a review is given or that a configured server runs.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,9 +10,11 @@ use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 use mcpassay_analysis::footprint::{LocalCode, Tracer};
 use mcpassay_analysis::isolated::Input;
+use mcpassay_analysis::package::programs;
+use sha2::Digest;
 use mcpassay_configs::document::read_text;
 use mcpassay_configs::{Machine, without_secrets};
-use mcpassay_model::source::{Analysis, Coverage, Manifest, Source, SourceFile};
+use mcpassay_model::source::{Analysis, Compiled, Coverage, Manifest, Source, SourceFile};
 use mcpassay_model::{Lookup, Server, Target, sha256};
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +35,13 @@ pub struct Local {
     pub root: Option<LocalRoot>,
 }
 
+impl Local {
+    /// A program has a hash as an archive has, but no files.
+    pub fn is_program(&self) -> bool {
+        self.archive_sha256.is_some() && self.source.analysis.files.is_empty()
+    }
+}
+
 fn tracer(machine: &Machine) -> Tracer<'static> {
     Tracer::for_analysis(machine.home.as_deref(), &machine.current_folder, &imports)
 }
@@ -43,8 +54,39 @@ fn read_script(script: &LocalCode, reader: Reader<'_>) -> Result<Source, String>
     Ok(source)
 }
 
+/// What a compiled program says of itself. Gives nothing for any other file.
+fn read_program(path: &Path) -> Option<Source> {
+    path.metadata().ok().filter(|it| it.is_file() && it.len() <= programs::MAX_PROGRAM_BYTES)?;
+    let scan = programs::scan(File::open(path).ok()?).ok().filter(|it| it.is_program)?;
+    let file = path.file_name()?.to_string_lossy().into_owned();
+    let compiled = Compiled::Inside { file, go: scan.go };
+    let analysis = Analysis { tool_gaps: vec![compiled.sentence()], compiled: Some(compiled), ..Analysis::default() };
+    Some(Source { analysis, ..Source::default() })
+}
+
+/// A configured program, if it is written in Go for MCP. The module of any other is told to nobody.
+fn configured_program(server: &Server) -> Option<Source> {
+    let Some(Target::Binary(program)) = server.launch.server().filter(|_| !server.disabled) else { return None };
+    let path = Some(Path::new(program.resolved())).filter(|it| it.is_absolute())?;
+    let source = read_program(path)?;
+    let Some(Compiled::Inside { file, go: Some(go) }) = &source.analysis.compiled else { return None };
+    let origin = go.mentions_mcp.then(|| file.clone())?;
+    Some(Source { origin, ..source })
+}
+
 pub fn read(path: &Path, reader: Reader<'_>, machine: &Machine) -> Result<Local> {
     ensure!(path.is_dir() || path.is_file(), "it is not a regular file");
+    if let Some(source) = read_program(path) {
+        let mut hasher = sha2::Sha256::new();
+        let mut file = BufReader::new(File::open(path)?);
+        while let chunk @ [_, ..] = file.fill_buf()? {
+            hasher.update(chunk);
+            let size = chunk.len();
+            file.consume(size);
+        }
+        let (path, archive_sha256) = (path.display().to_string(), Some(hex::encode(hasher.finalize())));
+        return Ok(Local { path, folder: PathBuf::new(), archive_sha256, source: Arc::new(source), root: None });
+    }
     let (source, folder, archive_sha256) = if path.is_dir() {
         (reader.read(Input::Folder(path)), path.to_owned(), None)
     } else if let Some(script) = tracer(machine).script(path) {
@@ -77,7 +119,7 @@ pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machin
             None if server.launch.scripts().next().is_some() => {
                 server.code.push(Lookup::unknown("no readable JavaScript or Python of it was found on this machine"))
             }
-            None => {}
+            None => server.code.extend(configured_program(server).map(|it| Lookup::of(Ok(Arc::new(it)), Vec::new()))),
         }
     }
     let progress = lookups.progress_bar("Reading scripts", users.len());

@@ -43,7 +43,7 @@ pub enum Subject {
         link: String,
         reference: Option<String>,
     },
-    /// A folder, a script or an archive on this machine.
+    /// A folder, a script, an archive or a program on this machine.
     Local(Box<Local>),
     Url(Probed),
     /// A hosted service, of which only these documents are read.
@@ -66,6 +66,9 @@ pub struct Inputs {
     /// How reports name a subject that is one server.
     pub name: String,
     pub subject: Subject,
+    /// An agent named the subject, so its address is trusted no more than one in a config.
+    #[serde(default)]
+    pub must_be_public: bool,
     pub review: ReviewInputs,
     pub clock: Timestamp,
     pub services: Services,
@@ -92,6 +95,7 @@ impl Inputs {
             purpose,
             name,
             subject,
+            must_be_public: false,
             review: ReviewInputs::default(),
             clock: Timestamp::now(),
             services: settings.services.clone(),
@@ -152,7 +156,7 @@ impl Subject {
 
     /// What `review` is given. `documents` are those of a hosted service.
     pub fn to_review(typed: &str, reader: Reader<'_>, documents: &[PathBuf], settings: &Settings) -> Result<Self> {
-        const FORMS: &str = "a folder, a script, an archive, npm:NAME[@V], pypi:NAME[@V], github:OWNER/REPO[@REF], a registry name, or a URL";
+        const FORMS: &str = "a folder, a script, an archive, a program, npm:NAME[@V], pypi:NAME[@V], oci:REF, github:OWNER/REPO[@REF], a registry name, or a URL";
         let shown = without_secrets(typed);
         let is_archive = [".tgz", ".gz", ".whl", ".zip"].iter().any(|ending| typed.ends_with(ending));
         let subject = if Path::new(typed).exists() {
@@ -170,11 +174,6 @@ impl Subject {
                         url: shown.into_owned(),
                         documents: Box::new(code::documents(documents)?),
                     });
-                }
-                Some(Self::Artifact(target)) if matches!(*target, Target::Container(_)) => {
-                    bail!(
-                        "an image holds no source to review; review its repository, and use `mcpassay check` for the image"
-                    )
                 }
                 Some(subject) if !(is_archive && matches!(subject, Self::Name(_))) => subject,
                 _ => bail!("there is no file or folder `{shown}`; give {FORMS}"),

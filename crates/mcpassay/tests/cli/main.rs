@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod builds;
 mod bundles;
 #[macro_use]
 mod catalog;

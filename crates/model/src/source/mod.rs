@@ -1,5 +1,6 @@
 //! What reading a server's source shows, without running it.
 
+mod builds;
 mod elsewhere;
 mod flows;
 mod outside;
@@ -13,6 +14,7 @@ use serde_json::Value;
 
 use crate::Ecosystem;
 use crate::tools::ToolList;
+pub use builds::*;
 pub use elsewhere::*;
 pub use flows::*;
 pub use outside::*;
@@ -31,13 +33,50 @@ pub struct Source {
     /// Those that it should cover and does not. Each is also one of its `tool_gaps`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unfollowed: Vec<Unfollowed>,
+    /// Present for a compiled program or an image. If its source was read, the analysis is that source's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built: Option<Built>,
 }
 
 impl Source {
     /// A place of the analysis, with its path from `origin`.
     pub fn locate(&self, place: &Place) -> Place {
-        let parts = [self.origin.trim_end_matches('/'), &place.file];
-        if self.origin.is_empty() { place.clone() } else { Place { file: parts.join("/"), ..place.clone() } }
+        let origin = match self.built.as_ref().and_then(|built| Some((built, built.target()?))) {
+            _ if self.origin.is_empty() => return place.clone(),
+            Some((built, _)) if place.file.starts_with(&format!("{}/", built.artifact)) => return place.clone(),
+            Some((built, target)) => format!("{target}/{}", built.folder.as_deref().unwrap_or_default()),
+            None => self.origin.clone(),
+        };
+        Place { file: format!("{}/{}", origin.trim_end_matches('/'), place.file), ..place.clone() }
+    }
+
+    /// Whether the analysis is that of a repository from which the artifact is said to be built.
+    pub fn is_of_repository(&self) -> bool {
+        self.built.as_ref().is_some_and(|built| built.commit.is_some())
+    }
+
+    /// It is a program or an image whose source was not looked for, or may yet be had.
+    pub fn may_be_read_later(&self) -> bool {
+        let is_passing = |built: &Built| matches!(built.cause, Some(NoSource::Unavailable | NoSource::Missing));
+        self.built.as_ref().map_or(self.analysis.compiled.is_some(), is_passing)
+    }
+
+    /// The tie to its source, if that is not proven.
+    pub fn unproven(&self) -> Option<&Built> {
+        self.built.as_ref().filter(|built| !built.is_proven())
+    }
+
+    /// Its tools for showing by themselves, where an unproven tie is their first gap.
+    pub fn qualified_tools(&self) -> ToolList {
+        let mut list = self.tools.clone();
+        list.gaps.splice(..0, self.unproven().map(Built::sentence));
+        list
+    }
+
+    /// Those of the dependencies and the repository that were read with it.
+    pub fn receipts(&self) -> Vec<String> {
+        let followed = self.followed.iter().flat_map(|it| &it.receipts);
+        followed.chain(self.built.iter().flat_map(|it| &it.receipts)).cloned().collect()
     }
 
     /// The address of the hosted server that it is a proxy for.
@@ -101,6 +140,11 @@ pub struct Analysis {
     pub needs: Vec<Need>,
     #[serde(default)]
     pub proxy: Option<Proxy>,
+    #[serde(default)]
+    pub compiled: Option<Compiled>,
+    /// The server's language, if it is one that is not analysed.
+    #[serde(default)]
+    pub other_language: Option<String>,
 }
 
 impl Analysis {

@@ -76,6 +76,8 @@ struct Target<'r> {
     followed: &'r [source::Followed],
     unfollowed: &'r [source::Unfollowed],
     proxy: Option<Proxy<'r>>,
+    /// For a compiled program or an image: which source was read, and what ties the two.
+    built: Option<&'r source::Built>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -167,6 +169,7 @@ impl<'r> Review<'r> {
                 followed: &reviewed.source.followed,
                 unfollowed: &reviewed.source.unfollowed,
                 proxy: analysis.proxy.as_ref().map(|proxy| Proxy::of(proxy, report)),
+                built: reviewed.source.built.as_ref(),
             },
             tools: analysis.distinct_tools().map(declared).collect(),
             tools_complete: analysis.tool_gaps.is_empty() && analysis.files.iter().any(|it| it.is_code),

@@ -47,4 +47,10 @@ fn an_agent_can_search_check_and_audit() {
     let refused = call("check_target", json!({"target": format!("{}?token={secret}", mcp.url)}));
     assert!(refused["isError"] == true && !refused.to_string().contains(&secret));
     assert_eq!(mcp.methods().len(), asked, "an agent's address must be public");
+
+    let image = format!("oci:{}", desk.world.image("acme/notes", json!({})).0);
+    assert_eq!(call("check_target", json!({"target": image}))["isError"], false);
+    assert!(desk.world.requests("oci").is_empty(), "and so must the registry of its image");
+    desk.home.run(&format!("check {image}"));
+    assert!(!desk.world.requests("oci").is_empty(), "a user's need not be");
 }

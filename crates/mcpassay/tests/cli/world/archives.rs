@@ -8,7 +8,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256, Sha512};
 
 use super::World;
-pub use packages::{FLAWED, SOUND, server, tarball, wheel};
+pub use packages::{FLAWED, SOUND, server, tarball, tarball_of_bytes, wheel};
 
 pub fn manifest(version: &str) -> String {
     json!({"name": "notes", "version": version, "bin": "dist/index.js", "repository": "github:acme/good"}).to_string()

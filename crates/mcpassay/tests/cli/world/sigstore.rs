@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
+/// The commit that every workflow here runs on.
+pub const COMMIT: &str = "c0ffee0000000000000000000000000000000001";
 
 pub struct Sigstore {
     authority: CertifiedIssuer<'static, KeyPair>,
@@ -66,7 +68,7 @@ impl Sigstore {
             vec![SanType::URI(format!("{source}/.github/workflows/release.yml@refs/heads/main").try_into().unwrap())];
         (leaf.key_usages, leaf.extended_key_usages) =
             (vec![KeyUsagePurpose::DigitalSignature], vec![ExtendedKeyUsagePurpose::CodeSigning]);
-        for (claim, text) in [(8, "https://issuer.example"), (12, &source)] {
+        for (claim, text) in [(8, "https://issuer.example"), (12, &source), (13, COMMIT)] {
             leaf.custom_extensions.push(CustomExtension::from_oid_content(
                 &[1, 3, 6, 1, 4, 1, 57264, 1, claim],
                 der(0x0c, text.as_bytes()),
@@ -106,10 +108,15 @@ impl Sigstore {
 
     /// A bundle in which `repository` attests the artifact with this digest (`sha256:HEX` or `sha512:HEX`).
     pub fn attest(&self, repository: &str, digest: &str) -> Value {
+        self.state(repository, digest, "https://slsa.dev/provenance/v1")
+    }
+
+    /// The same, for any kind of statement.
+    pub fn state(&self, repository: &str, digest: &str, kind: &str) -> Value {
         let (key, (algorithm, hash)) = (new_key(), digest.split_once(':').unwrap());
         let certificate = self.certify(&key, repository);
         let subject = json!([{"name": "artifact", "digest": {algorithm: hash}}]);
-        let statement = json!({"_type": "https://in-toto.io/Statement/v1", "subject": subject, "predicateType": "https://slsa.dev/provenance/v1", "predicate": {}}).to_string();
+        let statement = json!({"_type": "https://in-toto.io/Statement/v1", "subject": subject, "predicateType": kind, "predicate": {}}).to_string();
         let signature = b64(key
             .sign(format!("DSSEv1 {} {PAYLOAD_TYPE} {} {statement}", PAYLOAD_TYPE.len(), statement.len()).as_bytes())
             .unwrap());

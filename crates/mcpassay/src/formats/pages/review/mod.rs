@@ -122,6 +122,8 @@ fn scope(report: &Report, review: &Review) -> Vec<Block> {
         Material::Folder => {
             ("files on this machine; this is not a review of the published package", "SHA-256 of its files ")
         }
+        Material::Image => ("an image's source; its layers were not read", "digest "),
+        Material::Program => ("a compiled program on this machine, which was not run", "SHA-256 "),
         Material::Documents => ("only the documents given; the service was not contacted", ""),
     };
     let other_mode = analysis
@@ -145,6 +147,11 @@ fn scope(report: &Report, review: &Review) -> Vec<Block> {
     if !source.source.followed.is_empty() {
         let releases = Vec::from_iter(source.source.followed.iter().map(|it| it.release()));
         facts.push(("Read with", releases.join(", ")));
+    }
+    if let Some(built) = &source.source.built {
+        facts.push(("Source", built.target().unwrap_or("not read".into())));
+        facts.extend(built.folder.clone().map(|folder| ("Folder", folder)));
+        facts.push(("Tie", built.gap.clone().unwrap_or_else(|| built.firmness())));
     }
     if let Some(url) = source.source.proxied_url() {
         let seen = match report.records.probes.get(url).map(|probe| (&probe.tools, &probe.reason)) {
