@@ -183,7 +183,7 @@ fn providers(module: &str, is_command: bool, owner: Option<&str>, program: &Prog
             || !program.models.of(program.language(at).name(), library).is_empty()
     };
     let library = library_of(module, program, at);
-    if is_known(library) {
+    if is_known(library) || !manifest.ecosystem.is_some_and(Ecosystem::has_public_records) {
         return Vec::new();
     }
     if manifest.ecosystem == Some(Ecosystem::Npm) {

@@ -118,7 +118,7 @@ fn analyse_in(
         side_listeners: exposure::side_listeners(&seen.network, &places),
         results: facts::results(&seen, &places),
         hooks: manifests.hooks.iter().map(|(file, mark, note)| places.remark(note, places.find(file, mark))).collect(),
-        lock: package::locks::read(tree, manifests.main.ecosystem),
+        lock: package::locks::read(tree, &manifests),
         variables: facts::variables(&seen, &modules, &places),
         calls: facts::calls(&seen, &places),
         named_hosts: facts::named_hosts(&modules, &places),

@@ -182,12 +182,14 @@ impl Collector<'_> {
                 lock.map(|it| it.ecosystem).or(manifest.ecosystem).ok_or("it has no manifest or lock file")?;
             let mut tree = match lock {
                 Some(lock) => self.locked_tree(lock).await,
+                None if !ecosystem.has_public_records() => return Err("it has no lock file".to_owned()),
                 None => self.declared_tree(&trail, ecosystem, &manifest.dependencies).await,
             };
             tree.gaps.extend(
                 (tree.nodes.len() > MAX_TREE_NODES).then(|| format!("it has more than {MAX_TREE_NODES} dependencies")),
             );
             tree.nodes.truncate(MAX_TREE_NODES);
+            tree.nodes.iter_mut().for_each(|node| node.dependencies.retain(|at| *at < MAX_TREE_NODES));
             let advisories = match tree.nodes.is_empty() {
                 true => Advisories { found: Vec::new(), gaps: tree.gaps.clone(), failure: None },
                 false => trail.adopt(self.advisories_in(ecosystem, &tree).await)?.unwrap_or_default(),
@@ -202,8 +204,8 @@ impl Collector<'_> {
             let is_private = match lock.ecosystem {
                 Ecosystem::Npm => self.is_private_on_npm(name),
                 // Only an extra index can hold a private project that no setting marks.
-                _ if self.services.pypi_extras.is_empty() => self.services.is_marked_private(Ecosystem::PyPi, name),
-                _ => self.is_private_on_pypi(name).await,
+                Ecosystem::PyPi if !self.services.pypi_extras.is_empty() => self.is_private_on_pypi(name).await,
+                other => self.services.is_marked_private(other, name),
             };
             TreeNode { name: name.clone(), version: version.clone(), is_private, ..TreeNode::default() }
         });

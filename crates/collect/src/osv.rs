@@ -46,8 +46,9 @@ pub struct Record {
     database_specific: Value,
 }
 
-fn ecosystem_name(ecosystem: Ecosystem) -> &'static str {
-    if ecosystem == Ecosystem::PyPi { "PyPI" } else { "npm" }
+/// OSV has Go's versions without their `v`.
+fn spelled(ecosystem: Ecosystem, version: &str) -> &str {
+    if ecosystem == Ecosystem::Go { version.trim_start_matches('v') } else { version }
 }
 
 fn compare(ecosystem: Ecosystem, a: &str, b: &str) -> Option<Ordering> {
@@ -102,7 +103,7 @@ impl Record {
             if ecosystem == Ecosystem::PyPi { normalize_pypi_name(written) == name } else { written == name }
         };
         let own = items(&self.affected).filter(|it| {
-            it["package"]["ecosystem"] == ecosystem_name(ecosystem)
+            it["package"]["ecosystem"].as_str() == ecosystem.osv_name()
                 && it["package"]["name"].as_str().is_some_and(is_named)
         });
         let events = own
@@ -205,7 +206,7 @@ impl Collector<'_> {
             for chunk in std::mem::take(&mut open).chunks(BATCH) {
                 let query = |(at, token): &(usize, Option<String>)| {
                     let (name, version) = packages[*at];
-                    let mut query = json!({"package": {"ecosystem": ecosystem_name(ecosystem), "name": name}});
+                    let mut query = json!({"package": {"ecosystem": ecosystem.osv_name(), "name": name}});
                     [("version", version), ("page_token", token.as_deref())]
                         .into_iter()
                         .for_each(|(key, value)| value.into_iter().for_each(|value| query[key] = value.into()));
@@ -284,8 +285,9 @@ impl Collector<'_> {
             .iter()
             .enumerate()
             .filter(|(_, node)| !node.is_private && seen.insert((&node.name, &node.version)));
-        let (positions, packages): (Vec<usize>, Vec<_>) =
-            asked.map(|(at, node)| (at, (node.name.as_str(), version_to_ask(&node.version)))).unzip();
+        let (positions, packages): (Vec<usize>, Vec<_>) = asked
+            .map(|(at, node)| (at, (node.name.as_str(), version_to_ask(spelled(ecosystem, &node.version)))))
+            .unzip();
         let mut lookup = self.advisories_on(ecosystem, &packages).await;
         if let mcpassay_model::Answer::Found(advisories) = &mut lookup.answer {
             advisories.found.retain(|(at, advisory)| advisory.is_malware || packages[*at].1.is_some());

@@ -57,8 +57,7 @@ impl<'a> PrivatePattern<'a> {
     /// Gives nothing if the text before a colon is not a registry that is looked up.
     pub fn parse(text: &'a str) -> Option<Self> {
         let Some((prefix, name)) = text.split_once(':') else { return Some(Self { ecosystem: None, name: text }) };
-        let named =
-            [Ecosystem::Npm, Ecosystem::PyPi].into_iter().find(|it| it.prefix().eq_ignore_ascii_case(prefix))?;
+        let named = prefix.to_ascii_lowercase().parse().ok().filter(|it: &Ecosystem| it.osv_name().is_some())?;
         Some(Self { ecosystem: Some(named), name })
     }
 
@@ -68,7 +67,10 @@ impl<'a> PrivatePattern<'a> {
             scope if scope.starts_with('@') && !scope.contains('/') => format!("{scope}/*"),
             pattern => pattern.to_owned(),
         };
-        self.ecosystem.is_none_or(|own| own == ecosystem) && WildMatch::new_case_insensitive(&pattern).matches(name)
+        let fits = |pattern: &str| WildMatch::new_case_insensitive(pattern).matches(name);
+        // As in GOPRIVATE, a pattern covers the modules below it.
+        self.ecosystem.is_none_or(|own| own == ecosystem)
+            && (fits(&pattern) || (ecosystem == Ecosystem::Go && fits(&format!("{pattern}/*"))))
     }
 }
 

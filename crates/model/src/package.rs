@@ -33,6 +33,22 @@ impl Ecosystem {
         self.into()
     }
 
+    /// Its name in OSV, if the versions of a lock file are looked up there. That needs no registry.
+    pub const fn osv_name(self) -> Option<&'static str> {
+        match self {
+            Self::Npm => Some("npm"),
+            Self::PyPi => Some("PyPI"),
+            Self::Go => Some("Go"),
+            _ => None,
+        }
+    }
+
+    /// Its type in a package URL.
+    pub fn purl_type(self) -> &'static str {
+        if self == Self::Go { "golang" } else { self.prefix() }
+    }
+
+    /// Its registry is asked about packages, and gives their archives.
     pub const fn has_public_records(self) -> bool {
         matches!(self, Self::Npm | Self::PyPi)
     }

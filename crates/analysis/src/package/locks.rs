@@ -6,7 +6,8 @@ use mcpassay_model::source::LockFile;
 use mcpassay_model::{Ecosystem, normalize_pypi_name};
 use serde_json::Value;
 
-use super::Tree;
+use super::manifests::Manifests;
+use super::{Tree, go_versions};
 
 /// A name with its version, or with nothing where it comes from a repository, a URL or a folder.
 type Locked = Vec<(String, Option<String>)>;
@@ -23,7 +24,13 @@ const FORMATS: &[(&str, Ecosystem, Reader)] = &[
     ("pdm.lock", Ecosystem::PyPi, python),
 ];
 
-pub fn read(tree: &Tree, ecosystem: Option<Ecosystem>) -> Option<LockFile> {
+pub fn read(tree: &Tree, manifests: &Manifests) -> Option<LockFile> {
+    let ecosystem = manifests.main.ecosystem;
+    let of_go = || go_versions::lock(tree, &manifests.go_modules);
+    of_formats(tree, ecosystem).or_else(|| ecosystem.is_none_or(|it| it == Ecosystem::Go).then(of_go)?)
+}
+
+fn of_formats(tree: &Tree, ecosystem: Option<Ecosystem>) -> Option<LockFile> {
     let mut fitting = FORMATS.iter().filter(|(_, own, _)| ecosystem.is_none_or(|it| it == *own));
     let ((file, ecosystem, parse), text) = fitting.find_map(|format| Some((format, tree.text(format.0)?)))?;
     let locked = parse(text);
@@ -40,6 +47,7 @@ pub fn read(tree: &Tree, ecosystem: Option<Ecosystem>) -> Option<LockFile> {
         file: (*file).to_owned(),
         ecosystem: *ecosystem,
         packages: packages.into_iter().collect(),
+        indirect: BTreeSet::new(),
         binds_installs: *file == "npm-shrinkwrap.json",
         gap,
     })

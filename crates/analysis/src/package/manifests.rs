@@ -1,4 +1,4 @@
-//! What `package.json`, `pyproject.toml` and a wheel's metadata say: names, entry points and install hooks.
+//! What `package.json`, `pyproject.toml`, `go.mod` and a wheel's metadata say: names, entry points and install hooks.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::go_modules::GoModule;
 use super::joining::{Joined, Start};
 use super::{Tree, folder_of, joined, name_of, roles};
+use crate::tables::listed;
 
 /// The scripts that npm runs when it installs a published package.
 const INSTALL_SCRIPTS: [&str; 3] = ["preinstall", "install", "postinstall"];
@@ -46,7 +47,7 @@ pub fn read(tree: &Tree) -> Manifests {
 fn of_one_package(mut files: Vec<(&str, &str)>) -> Manifests {
     let mut all = Manifests::default();
     files.sort_by_key(|(path, _)| path.matches('/').count());
-    for (path, text) in files {
+    for &(path, text) in &files {
         let is_metadata = path.ends_with(".dist-info/METADATA") || path == "PKG-INFO";
         let manifest = match name_of(path) {
             _ if path.contains('/') && roles::aside(path).is_some() => None,
@@ -75,6 +76,13 @@ fn of_one_package(mut files: Vec<(&str, &str)>) -> Manifests {
         {
             all.main = Manifest { commands: std::mem::take(&mut all.main.commands), ..manifest };
         }
+    }
+    // A Go repository often has a manifest for a wrapper or a web page too.
+    let count = |endings| files.iter().filter(|(path, _)| listed(endings, roles::extension(path))).count();
+    if let Some(module) = all.go_modules.first().filter(|it| it.folder.is_empty())
+        && (all.main.name.is_none() || count("go") > count("js mjs cjs ts py"))
+    {
+        all.main = module.manifest();
     }
     all
 }

@@ -3,6 +3,7 @@
 pub mod archives;
 pub mod folders;
 pub mod go_modules;
+pub mod go_versions;
 pub mod joining;
 pub mod locks;
 pub mod manifests;
@@ -83,6 +84,13 @@ impl Tree {
     pub fn under<'t>(&'t self, prefix: &str) -> impl Iterator<Item = (usize, &'t File)> {
         let first = self.files.partition_point(|file| file.path.as_str() < prefix);
         self.files.iter().enumerate().skip(first).take_while(move |(_, file)| file.path.starts_with(prefix))
+    }
+
+    /// The files in a folder, at any depth.
+    pub fn under_folder(&self, folder: &str) -> impl Iterator<Item = &File> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let first = self.files.partition_point(|file| file.path < prefix);
+        self.files[first..].iter().take_while(move |file| file.path.starts_with(&prefix))
     }
 
     /// Only the files in one folder, with that as their root.

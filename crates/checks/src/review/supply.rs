@@ -94,7 +94,11 @@ pub fn dependencies(case: &Case<'_>, grading: &mut Grading) {
         advisories.extend((!advisories.iter().any(|it| it.2.id == found.2.id)).then_some(found));
     }
     for (is_own, path, advisory) in advisories {
-        let reason = format!("{} affects {}.", advisory.id, path.rsplit(" > ").next().unwrap_or_default());
+        let release = path.rsplit(" > ").next().unwrap_or_default();
+        let name = release.rsplit_once('@').map_or(release, |(name, _)| name);
+        let is_indirect = case.analysis.lock.as_ref().is_some_and(|lock| lock.indirect.contains(name));
+        let reason =
+            format!("{} affects {release}{}.", advisory.id, if is_indirect { ", an indirect dependency" } else { "" });
         let cited =
             [receipt(&advisory.receipts, &advisory.id, &format!("{} in {path}: {}", advisory.id, advisory.summary))];
         // A dependency's flaw may lie in code that the server never reaches.

@@ -98,6 +98,7 @@ impl Settings {
         let listed = machine.variable("MCPASSAY_PRIVATE_PACKAGES").into_iter().flat_map(|list| list.split([',', ' ']));
         let github = service(GITHUB, "MCPASSAY_GITHUB_URL", &addresses.github, Services::GITHUB)?;
         let token = github_token(machine, &github);
+        let private_modules = machine.variable("GOPRIVATE").unwrap_or_default().split(',');
         let services = Services {
             registry: service(mcp_registry::SERVICE, "MCPASSAY_REGISTRY_URL", &addresses.registry, Services::REGISTRY)?,
             osv: service(osv::SERVICE, "MCPASSAY_OSV_URL", &addresses.osv, Services::OSV)?,
@@ -111,6 +112,7 @@ impl Settings {
                 .filter(|pattern| !pattern.is_empty())
                 .map(str::to_owned)
                 .chain(own.private_packages)
+                .chain(private_modules.filter(|it| !it.trim().is_empty()).map(|it| format!("go:{it}")))
                 .collect(),
             github_graphql: token.is_some(),
             python: chosen("MCPASSAY_PYTHON", &own.python),
@@ -119,7 +121,9 @@ impl Settings {
             trust_root: trust_root.transpose()?,
         };
         if let Some(odd) = services.private_packages.iter().find(|it| PrivatePattern::parse(it).is_none()) {
-            anyhow::bail!("the private package pattern `{odd}` has an unknown prefix; use `npm:`, `pypi:` or none");
+            anyhow::bail!(
+                "the private package pattern `{odd}` has an unknown prefix; use `npm:`, `pypi:`, `go:` or none"
+            );
         }
         if let Some(node) = &services.node {
             ensure!(is_node_version(node), "`{node}` is not a version of Node; give one such as 22 or 22.11.0");

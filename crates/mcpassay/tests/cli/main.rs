@@ -15,6 +15,7 @@ mod files;
 mod fix;
 mod formats;
 mod gateway;
+mod go_modules;
 mod home;
 mod launches;
 mod leaks;

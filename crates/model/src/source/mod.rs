@@ -5,7 +5,7 @@ mod flows;
 mod outside;
 mod places;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -140,7 +140,7 @@ pub struct Manifest {
     pub repository: Option<String>,
     /// The commands that it installs.
     pub commands: Vec<String>,
-    /// As written: `name@range` for npm, a requirement for Python.
+    /// As written: `name@range` for npm, a requirement for Python, `path@version` for Go.
     pub dependencies: Vec<String>,
 }
 
@@ -238,6 +238,9 @@ pub struct LockFile {
     pub ecosystem: Ecosystem,
     /// Names and versions, without those for development alone where the file marks them.
     pub packages: Vec<(String, String)>,
+    /// The names that the file marks as needed only by other dependencies.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub indirect: BTreeSet<String>,
     /// Installing the published package honours it.
     pub binds_installs: bool,
     /// Why the list may lack something.

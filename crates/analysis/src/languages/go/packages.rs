@@ -62,10 +62,14 @@ impl<'p> Program<'p> {
     }
 
     pub(super) fn resolve_go_package(&self, path: &str) -> Resolved<'p> {
-        let modules = self.manifests.go_modules.iter().filter(|it| !it.path.is_empty());
-        let holders = modules.filter_map(|module| Some((module, below(path, &module.path)?)));
-        let Some((module, rest)) = holders.min_by_key(|(_, rest)| rest.len()) else { return Resolved::Library };
-        match joined(&module.folder, rest).and_then(|folder| self.go_files_in(&folder).first().copied()) {
+        let modules = self.manifests.go_modules.iter();
+        let holders = modules.flat_map(|module| {
+            module.own_code().filter_map(move |(start, folder)| Some((module, folder, below(path, start)?)))
+        });
+        let Some((module, folder, rest)) = holders.min_by_key(|(.., rest)| rest.len()) else {
+            return Resolved::Library;
+        };
+        match joined(folder, rest).and_then(|folder| self.go_files_in(&folder).first().copied()) {
             Some(file) => Resolved::File(file),
             // Another module's path may start with this one's.
             None if module.version_of(path).is_some() => Resolved::Library,

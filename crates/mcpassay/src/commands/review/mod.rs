@@ -25,10 +25,7 @@ pub fn run(arguments: &ReviewArguments) -> Result<Exit> {
     let given = arguments.ledger.iter().chain(&arguments.from).chain(&arguments.scope.docs).map(AsRef::as_ref);
     let written = [output.output.as_deref(), arguments.lookup.bundle.as_deref()];
     crate::output::protect(given.chain(targets.iter().map(Path::new)), &written, "the input")?;
-    ensure!(
-        !matches!(output.format(), Format::Cyclonedx | Format::Github),
-        "`review` writes text, JSON, SARIF, Markdown, HTML or PDF"
-    );
+    ensure!(output.format() != Format::Github, "`review` writes text, JSON, SARIF, CycloneDX, Markdown, HTML or PDF");
     if let Some(list) = &arguments.from {
         return many::run(list, arguments, &settings);
     }

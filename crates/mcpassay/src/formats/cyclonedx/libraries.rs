@@ -44,7 +44,7 @@ impl<'r> Libraries<'r> {
         self.nodes.extend(tree.nodes.iter().map(|node| Library {
             name: &node.name,
             version: &node.version,
-            purl: format!("pkg:{}/{}@{}", ecosystem.prefix(), escaped(&node.name), escaped(&node.version)),
+            purl: format!("pkg:{}/{}@{}", ecosystem.purl_type(), escaped(&node.name), escaped(&node.version)),
             dependencies: node.dependencies.iter().map(|at| root + at).collect(),
         }));
         root

@@ -20,11 +20,20 @@ struct Bill<'r> {
     /// The servers whose trees are not known, or not in full.
     incomplete: Vec<String>,
     /// The packages whose trees are known.
-    roots: BTreeMap<&'r PackageKey, Root>,
+    roots: BTreeMap<Owner<'r>, Root>,
+}
+
+/// What a tree is of.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Owner<'r> {
+    Package(&'r PackageKey),
+    /// The source under review, which is not itself a node of its tree.
+    Source,
 }
 
 struct Root {
-    reference: String,
+    /// What the server depends on directly.
+    references: Vec<String>,
     is_whole: bool,
 }
 
@@ -97,12 +106,16 @@ impl<'r> Bill<'r> {
         }
         entry["type"] = if server.kind == ServerType::Container { "container" } else { "application" }.into();
         self.components.insert(reference.clone(), entry);
-        let roots: Vec<Option<&Root>> = server.packages.iter().map(|key| self.roots.get(key)).collect();
+        let roots: Vec<Option<&Root>> = match self.roots.get(&Owner::Source) {
+            None => server.packages.iter().map(|key| self.roots.get(&Owner::Package(key))).collect(),
+            source => vec![source],
+        };
         let is_whole = !roots.is_empty() && roots.iter().all(|root| root.is_some_and(|root| root.is_whole));
-        if server.kind != ServerType::PackageManager || !is_whole {
+        if (server.kind != ServerType::PackageManager && report.review.is_none()) || !is_whole {
             self.incomplete.push(reference.clone());
         }
-        self.dependencies.insert(reference, roots.into_iter().flatten().map(|root| root.reference.clone()).collect());
+        self.dependencies
+            .insert(reference, roots.into_iter().flatten().flat_map(|root| root.references.clone()).collect());
     }
 
     /// Adds the trees of the servers that are components, and the advisories in them.
@@ -111,11 +124,20 @@ impl<'r> Bill<'r> {
         let keys: BTreeSet<&PackageKey> = local.flat_map(|server| &server.packages).collect();
         let mut libraries = Libraries::default();
         let mut trees = Vec::new();
-        for key in keys {
+        let reviewed = report.review.as_ref().map(|review| &review.acquired.reviewed);
+        let source = reviewed.filter(|it| it.package.is_none() || it.lock.is_some());
+        let lock = source.and_then(|it| it.material.deciding_lock(&it.source.analysis));
+        if let Some(source) = source
+            && let Some((tree, advisories)) = source.dependencies.found()
+            && let Some(ecosystem) = lock.map(|it| it.ecosystem).or(source.source.analysis.manifest.ecosystem)
+        {
+            trees.push((Owner::Source, Some(advisories), tree, libraries.add(ecosystem, tree)));
+        }
+        for key in keys.into_iter().filter(|_| source.is_none()) {
             if let Some(record) = report.records.packages.get(key)
                 && let Some(tree) = record.tree.found().filter(|tree| !tree.nodes.is_empty())
             {
-                trees.push((key, record, tree, libraries.add(key.ecosystem, tree)));
+                trees.push((Owner::Package(key), record.advisories.found(), tree, libraries.add(key.ecosystem, tree)));
             }
         }
 
@@ -131,9 +153,14 @@ impl<'r> Bill<'r> {
             self.dependencies.insert(reference.clone(), dependencies.collect());
         }
 
-        for (key, record, tree, root) in trees {
-            self.roots.insert(key, Root { reference: references[root].clone(), is_whole: tree.gaps.is_empty() });
-            for (at, advisory) in record.advisories.found().into_iter().flat_map(|advisories| &advisories.found) {
+        for (owner, advisories, tree, root) in trees {
+            let direct = tree.nodes.iter().enumerate().filter(|(at, node)| match owner {
+                Owner::Package(_) => *at == 0,
+                Owner::Source => node.parent.is_none() && lock.is_none_or(|it| !it.indirect.contains(&node.name)),
+            });
+            let direct = direct.map(|(at, _)| references[root + at].clone()).collect();
+            self.roots.insert(owner, Root { references: direct, is_whole: tree.gaps.is_empty() });
+            for (at, advisory) in advisories.into_iter().flat_map(|advisories| &advisories.found) {
                 // An advisory is on a release, and so on each of its variants.
                 let variants = &references_by_purl[libraries.nodes[root + at].purl.as_str()];
                 let (_, affected) = self.vulnerabilities.entry(&advisory.id).or_insert((advisory, BTreeSet::new()));
