@@ -10,8 +10,8 @@ use crate::engine::observed::{Observed, Offering};
 use crate::engine::value::HOLES;
 use crate::foreign;
 use crate::ir::At;
-use crate::package::roles::OtherLanguage;
 use crate::languages::python;
+use crate::package::roles::OtherLanguage;
 use crate::package::{name_of, package_of};
 use crate::places::Places;
 use crate::program::{Fate, Program};
@@ -56,7 +56,12 @@ pub fn of(seen: &Observed<'_>, program: &Program<'_>, places: &Places<'_>) -> El
             let url = url.and_then(|url| endpoint_at(url).url);
             Elsewhere { proxy: Some(Proxy { url, by, place: places.place(at) }), ..Elsewhere::default() }
         }
-        None => Elsewhere { needs: needs(&seen.departures, program, places), proxy: None, language: foreign::language(seen, program), compiled: foreign::compiled(seen, program) },
+        None => Elsewhere {
+            needs: needs(&seen.departures, program, places),
+            proxy: None,
+            language: foreign::language(seen, program),
+            compiled: foreign::compiled(seen, program),
+        },
     }
 }
 

@@ -45,9 +45,7 @@ pub fn language(seen: &Observed<'_>, program: &Program<'_>) -> Option<&'static O
     });
     let (speaks_mcp, heaviest, language) = weighed.max_by_key(|(speaks_mcp, weight, _)| (*speaks_mcp, *weight))?;
 
-    let has_manifest = program.manifests.main.ecosystem.is_some()
-        || program.tree.position("go.mod").is_some()
-        || !program.tree.starts.is_empty();
+    let has_manifest = program.manifests.main.ecosystem.is_some() || !program.tree.starts.is_empty();
     let analysed = files.filter(|file| crate::languages::of_file(file).is_some());
     let outweighs = heaviest > weight(analysed, has_manifest);
     // A package's own server may come with a large plug-in for the application that it drives.
@@ -71,7 +69,7 @@ pub fn compiled(seen: &Observed<'_>, program: &Program<'_>) -> Option<Compiled> 
         return Some(Compiled::Inside { file: file.clone(), go: go.cloned() });
     }
     let manifest = &program.manifests.main;
-    let is_npm = manifest.ecosystem? == Ecosystem::Npm;
+    let is_npm = manifest.ecosystem.filter(|it| it.has_public_records())? == Ecosystem::Npm;
     let per_platform = Vec::from_iter(manifest.dependencies.iter().filter(|it| is_for_one_platform(it)).cloned());
     if is_npm && !per_platform.is_empty() {
         return Some(Compiled::PerPlatform(per_platform));
@@ -81,7 +79,6 @@ pub fn compiled(seen: &Observed<'_>, program: &Program<'_>) -> Option<Compiled> 
         let has = |part| file.text.as_ref().is_ok_and(|text| text.contains(part));
         is_code && (has("/releases/download") || has("/releases/latest"))
     });
-    let starts_what_a_hook_left =
-        is_npm && !program.manifests.hooks.is_empty() && !seen.departures.commands.is_empty();
+    let starts_what_a_hook_left = is_npm && !program.manifests.hooks.is_empty() && !seen.departures.commands.is_empty();
     (names_download || starts_what_a_hook_left).then_some(Compiled::Downloaded)
 }

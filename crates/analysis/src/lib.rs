@@ -119,7 +119,7 @@ fn analyse_in(
         side_listeners: exposure::side_listeners(&seen.network, &places),
         results: facts::results(&seen, &places),
         hooks: manifests.hooks.iter().map(|(file, mark, note)| places.remark(note, places.find(file, mark))).collect(),
-        lock: package::locks::read(tree, &manifests),
+        lock: package::locks::read(tree, &manifests, elsewhere.language.map(|it| it.name)),
         variables: facts::variables(&seen, &modules, &places),
         calls: facts::calls(&seen, &places),
         named_hosts: facts::named_hosts(&modules, &places),

@@ -93,10 +93,16 @@ impl From<sqlx::Error> for Error {
 
 /// Fetches and analyses one version of a package, as every command does, with a cache for the analysis. The last
 /// argument says whether the source of a compiled program is looked for.
-pub type ReleaseReader =
-    for<'a> fn(&'a Collector<'a>, Option<&'a Cache>, &'a Package, &'a str, bool) -> LocalBoxFuture<'a, Lookup<Analysed>>;
+pub type ReleaseReader = for<'a> fn(
+    &'a Collector<'a>,
+    Option<&'a Cache>,
+    &'a Package,
+    &'a str,
+    bool,
+) -> LocalBoxFuture<'a, Lookup<Analysed>>;
 /// The same for the source of an image.
-pub type ImageReader = for<'a> fn(&'a Collector<'a>, Option<&'a Cache>, &'a Image, &'a ImageRecord) -> LocalBoxFuture<'a, Source>;
+pub type ImageReader =
+    for<'a> fn(&'a Collector<'a>, Option<&'a Cache>, &'a Image, &'a ImageRecord) -> LocalBoxFuture<'a, Source>;
 
 pub struct Config {
     pub services: Services,

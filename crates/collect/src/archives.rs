@@ -187,7 +187,12 @@ impl Collector<'_> {
         (trail.conclude(fetched.map_err(|it| it.reason)), fault)
     }
 
-    async fn commit_named(&self, trail: &Trail<'_>, repository: &Repository, name: &str) -> Result<Option<String>, String> {
+    async fn commit_named(
+        &self,
+        trail: &Trail<'_>,
+        repository: &Repository,
+        name: &str,
+    ) -> Result<Option<String>, String> {
         let parts: Vec<&str> = ["commits"].into_iter().chain(name.split('/')).collect();
         let request = Request::trusted(github::SERVICE, self.github_url(&repository.path, &parts));
         let reply = trail.send(&request.accepting("application/vnd.github+json")).await?;

@@ -25,13 +25,13 @@ mod services;
 pub mod sigstore;
 pub mod tools;
 
-pub use origins::Origin;
 pub use archives::{Analysed, Archive, ArchiveFault};
 pub use credentials::Credentials;
 pub use downloads::SERVICE as DOWNLOADS;
 pub use github::SERVICE as GITHUB;
 pub use installs::{Install, NoPick, Pick};
 pub use npm::{SERVICE as NPM, is_node_version};
+pub use origins::Origin;
 pub use pypi::{SERVICE as PYPI, declared_names};
 pub use records::{Collector, Depth, Wanted, could_be_published};
 pub use services::{PrivatePattern, Services, below};

@@ -55,7 +55,8 @@ impl Origin {
     /// `declared` is the manifest's repository, which stands in for a module's path that is not on GitHub.
     pub fn of_go(build: &GoBuild, declared: Option<&str>) -> Option<Self> {
         let own = Repository::parse(&format!("https://{}", build.module));
-        let repository = own.clone().filter(Repository::is_on_github).or(declared.and_then(Repository::parse)).or(own)?;
+        let repository =
+            own.clone().filter(Repository::is_on_github).or(declared.and_then(Repository::parse)).or(own)?;
         let version = build.version.as_deref().and_then(|it| it.split('+').next());
         // A pseudo-version ends in twelve digits of its commit.
         let abbreviated = version.and_then(|it| it.rsplit('-').next()).filter(|it| it.len() == 12);
@@ -90,7 +91,8 @@ impl Collector<'_> {
         let name = package.canonical_name();
         match package.ecosystem {
             Ecosystem::Npm => self.is_private_on_npm(&name),
-            _ => self.is_private_on_pypi(&name).await,
+            Ecosystem::PyPi => self.is_private_on_pypi(&name).await,
+            other => self.services.is_marked_private(other, &name),
         }
     }
 
@@ -98,9 +100,12 @@ impl Collector<'_> {
     pub async fn platform_release(&self, dependencies: &[String]) -> Lookup<Package> {
         let trail = self.gateway.trail();
         let read = async {
-            let is_usual = |it: &&String| it.contains("linux") && ["x64", "amd64", "x86"].iter().any(|cpu| it.contains(cpu));
+            let is_usual =
+                |it: &&String| it.contains("linux") && ["x64", "amd64", "x86"].iter().any(|cpu| it.contains(cpu));
             let written = dependencies.iter().find(is_usual).or(dependencies.first());
-            let Some((name, range, _)) = written.and_then(|it| requirement(Ecosystem::Npm, it)) else { return Ok(None) };
+            let Some((name, range, _)) = written.and_then(|it| requirement(Ecosystem::Npm, it)) else {
+                return Ok(None);
+            };
             let release = trail.adopt(self.npm_project(&name, Some(&range)).await)?.and_then(|it| it.release);
             Ok(release.map(|it| Package::new(Ecosystem::Npm, &name, Some(&it.version), Region::FILE_START)))
         };
@@ -127,7 +132,8 @@ impl Collector<'_> {
             let is_whole = join_all(others).await.iter().all(|it| it.as_ref() == Some(&origin));
             Some((origin, is_whole && platforms.len() <= MOST_PLATFORMS))
         };
-        let tied = |(origin, is_whole)| if is_whole { origin } else { Origin { tie: Tie::PartialProvenance, ..origin } };
+        let tied =
+            |(origin, is_whole)| if is_whole { origin } else { Origin { tie: Tie::PartialProvenance, ..origin } };
         trail.conclude(Ok(read.await.map(tied)))
     }
 }

@@ -51,6 +51,10 @@ fn spelled(ecosystem: Ecosystem, version: &str) -> &str {
     if ecosystem == Ecosystem::Go { version.trim_start_matches('v') } else { version }
 }
 
+fn purl(ecosystem: Ecosystem, name: &str) -> String {
+    format!("pkg:{}/{name}", ecosystem.purl_type())
+}
+
 fn compare(ecosystem: Ecosystem, a: &str, b: &str) -> Option<Ordering> {
     match ecosystem {
         Ecosystem::PyPi => Some(a.parse::<pep440_rs::Version>().ok()?.cmp(&b.parse().ok()?)),
@@ -103,7 +107,8 @@ impl Record {
             if ecosystem == Ecosystem::PyPi { normalize_pypi_name(written) == name } else { written == name }
         };
         let own = items(&self.affected).filter(|it| {
-            it["package"]["ecosystem"].as_str() == ecosystem.osv_name()
+            (ecosystem.osv_name())
+                .map_or(it["package"]["purl"] == purl(ecosystem, name), |own| it["package"]["ecosystem"] == own)
                 && it["package"]["name"].as_str().is_some_and(is_named)
         });
         let events = own
@@ -206,7 +211,10 @@ impl Collector<'_> {
             for chunk in std::mem::take(&mut open).chunks(BATCH) {
                 let query = |(at, token): &(usize, Option<String>)| {
                     let (name, version) = packages[*at];
-                    let mut query = json!({"package": {"ecosystem": ecosystem.osv_name(), "name": name}});
+                    let mut query = match ecosystem.osv_name() {
+                        Some(own) => json!({"package": {"ecosystem": own, "name": name}}),
+                        None => json!({"package": {"purl": purl(ecosystem, name)}}),
+                    };
                     [("version", version), ("page_token", token.as_deref())]
                         .into_iter()
                         .for_each(|(key, value)| value.into_iter().for_each(|value| query[key] = value.into()));

@@ -57,7 +57,7 @@ impl<'a> PrivatePattern<'a> {
     /// Gives nothing if the text before a colon is not a registry that is looked up.
     pub fn parse(text: &'a str) -> Option<Self> {
         let Some((prefix, name)) = text.split_once(':') else { return Some(Self { ecosystem: None, name: text }) };
-        let named = prefix.to_ascii_lowercase().parse().ok().filter(|it: &Ecosystem| it.osv_name().is_some())?;
+        let named = prefix.to_ascii_lowercase().parse().ok().filter(|it: &Ecosystem| it.is_in_osv())?;
         Some(Self { ecosystem: Some(named), name })
     }
 

@@ -6,7 +6,7 @@ use mcpassay_analysis::package::{MAX_ARCHIVE_BYTES, folder_of, name_of};
 use mcpassay_collect::{Archive, ArchiveFault, Collector, Origin};
 use mcpassay_model::records::ImageRecord;
 use mcpassay_model::source::{Analysis, Built, Compiled, GoBuild, NoSource, Source, Tie};
-use mcpassay_model::{Image, Package};
+use mcpassay_model::{Ecosystem, Image, Package, Region};
 
 use crate::sources::{Reader, TURNS};
 
@@ -58,7 +58,11 @@ impl Reader<'_> {
         if let Compiled::Inside { go, .. } = compiled {
             search.go.clone_from(go);
         }
-        let read = search.first_of(search.claims(&own.analysis)).await;
+        let module = search.go.as_ref().map(|go| Package::new(Ecosystem::Go, &go.module, None, Region::FILE_START));
+        let read = match collector.zip(module) {
+            Some((collector, module)) if collector.is_private(&module).await => Err((NoSource::Private, String::new())),
+            _ => search.first_of(search.claims(&own.analysis)).await,
+        };
         search.finish(own, read)
     }
 
@@ -256,7 +260,7 @@ fn explanation(cause: NoSource, repository: Option<&str>, detail: &str) -> Strin
     let why = match cause {
         NoSource::Unnamed => format!("is not named with a commit or a version; {BY_HAND}"),
         NoSource::NotOnGithub => "is not on GitHub; check it out, and review that folder".into(),
-        NoSource::Private => "is not looked up, since the package is private; review its repository".into(),
+        NoSource::Private => "is not looked up, since it is private; review its repository".into(),
         NoSource::Offline => "cannot be fetched offline; run this again without --offline".into(),
         NoSource::Missing => format!("is not public, or has no {detail}; {BY_HAND}"),
         NoSource::Unavailable => {

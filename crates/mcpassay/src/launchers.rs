@@ -109,7 +109,8 @@ impl Following {
             Root::Local(local) => (None, local.archive_sha256.is_none()),
         };
         let analysis = &self.source.analysis;
-        let lock = analysis.lock.as_ref().filter(|it| it.binds_installs || is_checkout);
+        let lock =
+            analysis.lock.as_ref().filter(|it| it.ecosystem == self.ecosystem && (it.binds_installs || is_checkout));
         let install = collector.install(self.ecosystem, release, &analysis.manifest, lock).await;
         let Some(install) = install.found() else {
             return self.give_up(Hindrance::Unavailable, install.failure().unwrap_or_default());

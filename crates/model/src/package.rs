@@ -25,6 +25,11 @@ pub enum Ecosystem {
     Git,
     /// An archive or a source file at a URL.
     Url,
+    /// These four are known only from lock files.
+    Cargo,
+    Gem,
+    Composer,
+    Maven,
 }
 
 impl Ecosystem {
@@ -33,12 +38,21 @@ impl Ecosystem {
         self.into()
     }
 
-    /// Its name in OSV, if the versions of a lock file are looked up there. That needs no registry.
+    /// The versions of its lock files are looked up in OSV. That needs no registry.
+    pub const fn is_in_osv(self) -> bool {
+        self.osv_name().is_some() || matches!(self, Self::Cargo)
+    }
+
+    /// Its name in OSV. Without one, a package is named there by its package URL.
     pub const fn osv_name(self) -> Option<&'static str> {
         match self {
             Self::Npm => Some("npm"),
             Self::PyPi => Some("PyPI"),
             Self::Go => Some("Go"),
+            Self::NuGet => Some("NuGet"),
+            Self::Gem => Some("RubyGems"),
+            Self::Composer => Some("Packagist"),
+            Self::Maven => Some("Maven"),
             _ => None,
         }
     }

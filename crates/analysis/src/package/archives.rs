@@ -4,7 +4,9 @@ use std::io::{self, Cursor, Read};
 
 use flate2::read::MultiGzDecoder;
 
-use super::{NoText, programs, roles, Gathering, MAX_ENTRIES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, Tree, UnpackError, joined};
+use super::{
+    Gathering, MAX_ENTRIES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, NoText, Tree, UnpackError, joined, programs, roles,
+};
 
 const LINK: &str = "it is a link, which is not followed";
 

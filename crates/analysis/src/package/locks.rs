@@ -7,14 +7,16 @@ use mcpassay_model::{Ecosystem, normalize_pypi_name};
 use serde_json::Value;
 
 use super::manifests::Manifests;
-use super::{Tree, go_versions};
+use super::{Tree, go_versions, name_of, other_locks, roles};
 
 /// A name with its version, or with nothing where it comes from a repository, a URL or a folder.
-type Locked = Vec<(String, Option<String>)>;
+pub(super) type Locked = Vec<(String, Option<String>)>;
 
 type Reader = fn(&str) -> Option<Locked>;
 
-const FORMATS: &[(&str, Ecosystem, Reader)] = &[
+pub(super) type Format = (&'static str, Ecosystem, Reader);
+
+const FORMATS: &[Format] = &[
     ("npm-shrinkwrap.json", Ecosystem::Npm, npm),
     ("package-lock.json", Ecosystem::Npm, npm),
     ("pnpm-lock.yaml", Ecosystem::Npm, pnpm),
@@ -24,15 +26,39 @@ const FORMATS: &[(&str, Ecosystem, Reader)] = &[
     ("pdm.lock", Ecosystem::PyPi, python),
 ];
 
-pub fn read(tree: &Tree, manifests: &Manifests) -> Option<LockFile> {
+/// `other_language` is the server's if it is not analysed. Its lock file goes before those of helpers.
+pub fn read(tree: &Tree, manifests: &Manifests, other_language: Option<&str>) -> Option<LockFile> {
     let ecosystem = manifests.main.ecosystem;
+    if let Some(lock) = other_language.and_then(|language| of_other_language(tree, language)) {
+        return Some(LockFile { binds_installs: ecosystem.is_none(), ..lock });
+    }
     let of_go = || go_versions::lock(tree, &manifests.go_modules);
     of_formats(tree, ecosystem).or_else(|| ecosystem.is_none_or(|it| it == Ecosystem::Go).then(of_go)?)
 }
 
 fn of_formats(tree: &Tree, ecosystem: Option<Ecosystem>) -> Option<LockFile> {
     let mut fitting = FORMATS.iter().filter(|(_, own, _)| ecosystem.is_none_or(|it| it == *own));
-    let ((file, ecosystem, parse), text) = fitting.find_map(|format| Some((format, tree.text(format.0)?)))?;
+    fitting.find_map(|format| parsed(tree, format.0, format))
+}
+
+/// The one nearest to the root.
+fn of_other_language(tree: &Tree, language: &str) -> Option<LockFile> {
+    let mut fitting = other_locks::FORMATS.iter().filter(|(languages, _)| languages.contains(&language));
+    fitting.find_map(|(_, format)| {
+        let paths = tree.files.iter().map(|file| file.path.as_str());
+        let mut paths = Vec::from_iter(paths.filter(|it| name_of(it) == format.0 && roles::aside(it).is_none()));
+        paths.sort_by_key(|path| path.matches('/').count());
+        let lock = parsed(tree, paths.first()?, format)?;
+        let gap = match paths.get(1) {
+            _ if format.0 == other_locks::POM => Some(format!("{} has only direct dependencies", lock.file)),
+            other => other.map(|path| format!("{path} was not read")),
+        };
+        Some(LockFile { gap: lock.gap.or(gap), ..lock })
+    })
+}
+
+fn parsed(tree: &Tree, file: &str, (_, ecosystem, parse): &Format) -> Option<LockFile> {
+    let text = tree.text(file)?;
     let locked = parse(text);
     let elsewhere: BTreeSet<_> =
         locked.iter().flatten().filter(|(_, version)| version.is_none()).map(|(name, _)| name.as_str()).collect();
@@ -44,16 +70,16 @@ fn of_formats(tree: &Tree, ecosystem: Option<Ecosystem>) -> Option<LockFile> {
     let packages: BTreeSet<_> =
         locked.into_iter().flatten().filter_map(|(name, version)| Some((name, version?))).collect();
     Some(LockFile {
-        file: (*file).to_owned(),
+        file: file.to_owned(),
         ecosystem: *ecosystem,
         packages: packages.into_iter().collect(),
         indirect: BTreeSet::new(),
-        binds_installs: *file == "npm-shrinkwrap.json",
+        binds_installs: file == "npm-shrinkwrap.json",
         gap,
     })
 }
 
-fn number(version: &str) -> Option<String> {
+pub(super) fn number(version: &str) -> Option<String> {
     version.starts_with(|c: char| c.is_ascii_digit()).then(|| version.to_owned())
 }
 

@@ -7,6 +7,7 @@ pub mod go_versions;
 pub mod joining;
 pub mod locks;
 pub mod manifests;
+mod other_locks;
 pub mod programs;
 pub mod requirements;
 pub mod roles;

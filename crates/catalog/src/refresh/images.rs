@@ -17,7 +17,9 @@ impl Batch<'_> {
     /// What cannot be had leaves the facts as they are, and is tried again at the next refresh.
     pub async fn of_image(&self, server: &Server, image: &Image, reader: &Semaphore) -> Finding {
         let nothing = || Finding::new(false, |_| {});
-        if !self.catalog.can_read_repositories() || !could_be_published(&Target::Container(Container::of(image.clone()))) {
+        if !self.catalog.can_read_repositories()
+            || !could_be_published(&Target::Container(Container::of(image.clone())))
+        {
             return nothing();
         }
         let (key, record) = (format!("oci:{}", image.full_name()), self.collector.image(image, false, false).await);
@@ -30,7 +32,8 @@ impl Batch<'_> {
         let source = Arc::new((self.catalog.config.read_image)(&self.collector, cache.as_ref(), image, &record).await);
         let gap = source.why_no_server().cloned();
         let of = format!("{key}@{digest}");
-        let tools = gap.is_none().then(|| self.tools(source.qualified_tools(), Method::Artifact, of, source.receipts()));
+        let tools =
+            gap.is_none().then(|| self.tools(source.qualified_tools(), Method::Artifact, of, source.receipts()));
         let archive = ArchiveSeen {
             version: digest,
             analysis_version: if source.may_be_read_later() { 0 } else { ANALYSIS_VERSION },
@@ -39,6 +42,9 @@ impl Batch<'_> {
             ..ArchiveSeen::default()
         };
         let seen = PackageSeen { archive: Some(archive), ..PackageSeen::default() };
-        Finding { tools, ..Finding::new(false, move |facts| _ = facts.checked.packages.insert(key.clone(), seen.clone())) }
+        Finding {
+            tools,
+            ..Finding::new(false, move |facts| _ = facts.checked.packages.insert(key.clone(), seen.clone()))
+        }
     }
 }

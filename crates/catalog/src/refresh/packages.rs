@@ -240,7 +240,11 @@ impl Batch<'_> {
         learnt.tools =
             seen.gap.is_none().then(|| self.tools(source.qualified_tools(), Method::Artifact, of, lookup.receipts));
         // Its dependencies and the server that it forwards to change without it.
-        if !source.followed.is_empty() || !source.unfollowed.is_empty() || source.proxied_url().is_some() || source.may_be_read_later() {
+        if !source.followed.is_empty()
+            || !source.unfollowed.is_empty()
+            || source.proxied_url().is_some()
+            || source.may_be_read_later()
+        {
             seen.analysis_version = 0;
         }
         learnt.is_incomplete |= source.unfollowed.iter().any(|it| it.cause == Hindrance::Unavailable);

@@ -68,7 +68,9 @@ fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
         let unfollowed = sources.clone().flat_map(|(source, _)| &source.unfollowed);
         unfollowed.for_each(|dependency| verdict.leave_open(dependency.gap.clone(), true));
         let builds = sources.clone().filter_map(|(source, _)| source.built.as_ref());
-        builds.filter(|it| it.cause == Some(NoSource::Unavailable) && it.tie != Tie::None).for_each(|it| verdict.leave_open(it.sentence(), true));
+        builds
+            .filter(|it| it.cause == Some(NoSource::Unavailable) && it.tie != Tie::None)
+            .for_each(|it| verdict.leave_open(it.sentence(), true));
     }
     // A package that is installed beside the server has no tools to find.
     let has_server = sources.clone().any(|(source, _)| source.why_no_server().is_none());

@@ -1,9 +1,9 @@
 //! The checks of where the code comes from: its launch, its dependencies and its origin.
 
-use mcpassay_model::Answer;
 use mcpassay_model::records::{Advisory, Attestation, Rating, Signer};
-use mcpassay_model::source::Built;
+use mcpassay_model::source::{Built, LockFile};
 use mcpassay_model::text::counted;
+use mcpassay_model::{Answer, Ecosystem};
 
 use super::comparison::CodeMatch;
 use super::grading::{Grading, evidence, found, noted, receipt, sentence, some};
@@ -143,6 +143,13 @@ pub fn dependencies(case: &Case<'_>, grading: &mut Grading) {
         } else {
             grading.unknown(reason, step, [evidence(folder, "is shipped")]);
         }
+    }
+    let is_of_helpers = |lock: &LockFile| lock.ecosystem.has_public_records() || lock.ecosystem == Ecosystem::Go;
+    if let Some(language) = &case.analysis.other_language
+        && case.reviewed.material.deciding_lock(&case.reviewed.source).is_none_or(is_of_helpers)
+    {
+        let reason = format!("No lock file of its {language} dependencies was read.");
+        grading.unknown(reason, "Audit them with that language's own tools.", []);
     }
     let own_failure = case.package.and_then(|it| it.advisories.failure());
     match (

@@ -50,7 +50,8 @@ pub async fn for_review(
         reviewed.published = match_published(collector, reviewed, reader).await;
     }
     // The repository that a local tree names may be private, unless the tree is that of a public release.
-    let is_public = reviewed.material == Material::Repository || reviewed.published.is_some() || reviewed.source.is_of_repository();
+    let is_public =
+        reviewed.material == Material::Repository || reviewed.published.is_some() || reviewed.source.is_of_repository();
     reviewed.repository.iter().filter(|_| is_public).for_each(|it| wanted.add_repository(it.clone()));
     let launch = match &inputs.subject {
         Subject::Artifact(target) if reviewed.material == Material::Image => Launch::of((**target).clone()),

@@ -150,9 +150,7 @@ async fn ask(
     records.supplied.extend(inputs.entries().iter().flat_map(|entries| entries.tools.clone()));
     let mut sources = Sources::new();
     match (collector, &mut facts.acquired) {
-        (Some(collector), None) => {
-            sources = read_packages(chosen(), &records, collector, reader, lookups).await
-        }
+        (Some(collector), None) => sources = read_packages(chosen(), &records, collector, reader, lookups).await,
         (Some(collector), Some(acquired)) => {
             acquire::add_dependencies(&mut acquired.reviewed, &records, collector).await
         }
@@ -185,7 +183,12 @@ pub async fn listing(subject: &Subject, collector: Option<&Collector<'_>>) -> Op
 }
 
 /// Gives a server that is an image or a local program the source that it is said to be built from.
-async fn add_built_source(server: &mut Server, records: &Records, collector: Option<&Collector<'_>>, reader: Reader<'_>) {
+async fn add_built_source(
+    server: &mut Server,
+    records: &Records,
+    collector: Option<&Collector<'_>>,
+    reader: Reader<'_>,
+) {
     let cited = |source: Source| Lookup { receipts: source.receipts(), answer: Answer::Found(Arc::new(source)) };
     if let Some(image) = server.own_image() {
         let code = match collector.zip(records.images.get(&image.written)) {
@@ -223,7 +226,8 @@ async fn read_packages(
         let (package, version, release) = &alike[0];
         // The compiled programs that a task starts are mostly build tools.
         let stops_at_programs = !alike.iter().any(|(package, ..)| launched.contains(&PackageKey::of(package)));
-        let Lookup { answer, receipts } = Reader { stops_at_programs, ..reader }.read_release(collector, package, version).await;
+        let Lookup { answer, receipts } =
+            Reader { stops_at_programs, ..reader }.read_release(collector, package, version).await;
         progress.inc(1);
         let source = answer.into_result().and_then(|it| it.ok_or("the registry has no archive of it")?.source);
         let code = Lookup::of(source.map(|it| Arc::new(Source { origin: release.to_string(), ..it })), receipts);

@@ -40,7 +40,10 @@ fn run_errand(errand: Errand, network: &NetworkFlags, is_offline: bool) -> Resul
     let (inputs, masker) = match errand {
         Errand::Check(target) => {
             let ((name, subject), models) = (Subject::to_check(target.trim())?, settings.usable_models(&[]));
-            (Inputs { models, must_be_public: true, ..Inputs::new(&settings, Purpose::Check, name, subject) }, Masker::default())
+            (
+                Inputs { models, must_be_public: true, ..Inputs::new(&settings, Purpose::Check, name, subject) },
+                Masker::default(),
+            )
         }
         Errand::Audit(path) => {
             let (has_paths, paths) = (path.is_some(), Vec::from_iter(path.map(PathBuf::from)));

@@ -122,7 +122,7 @@ impl Settings {
         };
         if let Some(odd) = services.private_packages.iter().find(|it| PrivatePattern::parse(it).is_none()) {
             anyhow::bail!(
-                "the private package pattern `{odd}` has an unknown prefix; use `npm:`, `pypi:`, `go:` or none"
+                "the private package pattern `{odd}` has an unknown prefix; use one such as `npm:`, `pypi:` or `go:`, or none"
             );
         }
         if let Some(node) = &services.node {

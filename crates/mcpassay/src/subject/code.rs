@@ -11,12 +11,12 @@ use futures::future::join_all;
 use mcpassay_analysis::footprint::{LocalCode, Tracer};
 use mcpassay_analysis::isolated::Input;
 use mcpassay_analysis::package::programs;
-use sha2::Digest;
 use mcpassay_configs::document::read_text;
 use mcpassay_configs::{Machine, without_secrets};
 use mcpassay_model::source::{Analysis, Compiled, Coverage, Manifest, Source, SourceFile};
 use mcpassay_model::{Lookup, Server, Target, sha256};
 use serde::{Deserialize, Serialize};
+use sha2::Digest;
 
 use crate::launchers::LocalRoot;
 use crate::lookup::Lookups;

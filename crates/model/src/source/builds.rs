@@ -20,7 +20,10 @@ pub struct GoBuild {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Compiled {
-    Inside { file: String, go: Option<GoBuild> },
+    Inside {
+        file: String,
+        go: Option<GoBuild>,
+    },
     /// In one of these dependencies, each as `name@range`.
     PerPlatform(Vec<String>),
     Downloaded,

@@ -41,10 +41,15 @@ impl<'r> Libraries<'r> {
     pub fn add(&mut self, ecosystem: Ecosystem, tree: &'r Tree) -> usize {
         let root = self.nodes.len();
         let escaped = |text| utf8_percent_encode(text, IN_PURL);
+        // Maven's `group:name` is a namespace and a name.
+        let path = |name: &'r str| match name.split_once(':') {
+            Some((group, name)) => format!("{}/{}", escaped(group), escaped(name)),
+            None => escaped(name).to_string(),
+        };
         self.nodes.extend(tree.nodes.iter().map(|node| Library {
             name: &node.name,
             version: &node.version,
-            purl: format!("pkg:{}/{}@{}", ecosystem.purl_type(), escaped(&node.name), escaped(&node.version)),
+            purl: format!("pkg:{}/{}@{}", ecosystem.purl_type(), path(&node.name), escaped(&node.version)),
             dependencies: node.dependencies.iter().map(|at| root + at).collect(),
         }));
         root

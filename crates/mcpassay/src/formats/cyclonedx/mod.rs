@@ -126,7 +126,7 @@ impl<'r> Bill<'r> {
         let mut trees = Vec::new();
         let reviewed = report.review.as_ref().map(|review| &review.acquired.reviewed);
         let source = reviewed.filter(|it| it.package.is_none() || it.lock.is_some());
-        let lock = source.and_then(|it| it.material.deciding_lock(&it.source.analysis));
+        let lock = source.and_then(|it| it.material.deciding_lock(&it.source));
         if let Some(source) = source
             && let Some((tree, advisories)) = source.dependencies.found()
             && let Some(ecosystem) = lock.map(|it| it.ecosystem).or(source.source.analysis.manifest.ecosystem)
