@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mcpassay_model::{Code, Finding, Footprint};
+use mcpassay_model::{Code, Finding, Footprint, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -274,7 +274,9 @@ impl Observed {
                 let code = Code { version: Some(version), integrity: Some(hash), ..Code::default() };
                 self.pin.code.entry(name).or_insert(code);
             }
-            if let Some(built) = &source.built {
+            // A local program is locked by its hash if it is the project's, and otherwise differs between machines.
+            let is_local = matches!(subject.server.launch.server(), Some(Target::Binary(_)));
+            if let Some(built) = source.built.as_ref().filter(|_| !is_local) {
                 if let Some((repository, commit)) = built.target().as_ref().and_then(|it| it.split_once('@')) {
                     let code = Code { version: Some(commit.to_owned()), ..Code::default() };
                     self.pin.code.insert(repository.to_ascii_lowercase(), code);

@@ -77,6 +77,7 @@ impl<'s> Search<'s> {
             artifact,
             tie: Tie::None,
             repository: None,
+            revisions: Vec::new(),
             commit: None,
             folder: None,
             cause: None,
@@ -149,6 +150,7 @@ impl<'s> Search<'s> {
         let mut failure = (NoSource::Unnamed, String::new());
         for origin in origins {
             (self.built.tie, self.built.repository) = (origin.tie, Some(origin.repository.to_string()));
+            self.built.revisions.clone_from(&origin.references);
             match self.fetch(&origin).await {
                 Ok(archive) => return self.analyse(&archive).await,
                 Err(absent @ (NoSource::Missing | NoSource::NotOnGithub, _)) => failure = absent,
@@ -167,7 +169,7 @@ impl<'s> Search<'s> {
         self.built.receipts.extend(fetched.receipts);
         match (fetched.answer.into_result(), fault) {
             (Ok(Some(archive)), _) => Ok(archive),
-            (Ok(None), _) | (_, Some(ArchiveFault::Gone)) => Err((NoSource::Missing, origin.references.join(" or "))),
+            (Ok(None), _) | (_, Some(ArchiveFault::Gone)) => Err((NoSource::Missing, String::new())),
             (Err(reason), Some(_)) => Err((NoSource::Unreadable, reason)),
             (Err(reason), None) => Err((NoSource::Unavailable, reason)),
         }
@@ -184,7 +186,7 @@ impl<'s> Search<'s> {
             let module = self.go.as_ref().map_or("", |go| &go.module);
             let is_named = |project: &&&str| [self.name, module].iter().any(|it| ends_with_word(it, name_of(project)));
             let [only] = Vec::from_iter(projects.iter().filter(is_named))[..] else {
-                return Err((NoSource::Ambiguous, commit));
+                return Err((NoSource::Ambiguous, String::new()));
             };
             folder = Some((*only).to_owned());
             let narrowed = Reader { subfolder: folder.as_deref(), ..self.reader };
@@ -192,7 +194,7 @@ impl<'s> Search<'s> {
         }
         let tools = &source.analysis.tools;
         if self.go.is_some() && !tools.is_empty() && !tools.iter().any(|it| it.place.file.ends_with(".go")) {
-            return Err((NoSource::Ambiguous, commit));
+            return Err((NoSource::Ambiguous, String::new()));
         }
         (self.built.commit, self.built.folder) = (Some(commit), folder);
         Ok(source)
@@ -207,7 +209,7 @@ impl<'s> Search<'s> {
             Err((cause, detail)) => {
                 let is_offline = self.reader.is_offline && cause == NoSource::Unavailable;
                 let cause = if is_offline { NoSource::Offline } else { cause };
-                let gap = explanation(cause, built.repository.as_deref(), &detail);
+                let gap = explanation(cause, &built, &detail);
                 own.analysis.tool_gaps.insert(0, gap.clone());
                 (built.cause, built.gap) = (Some(cause), Some(gap));
             }
@@ -236,14 +238,23 @@ fn projects_with_tools(analysis: &Analysis) -> BTreeSet<&str> {
 
 /// The source's analysis with what the artifact's own code does, since that runs too. Only its hooks run at an install.
 fn joined(mut source: Analysis, mut own: Analysis, artifact: &str) -> Analysis {
+    if let Some(Compiled::Inside { file, .. }) = &own.compiled {
+        own.flow_gaps.retain(|gap| gap.place.file != *file);
+    }
     let remarks = [&mut own.hooks, &mut own.secrets, &mut own.flow_gaps, &mut own.telemetry, &mut own.named_hosts];
     let paths = (remarks.into_iter().flatten().map(|it| &mut it.place.file))
+        .chain(
+            own.flows
+                .iter_mut()
+                .flat_map(|flow| flow.steps.iter_mut().map(|step| &mut step.place.file).chain([&mut flow.place.file])),
+        )
         .chain(own.doubts.iter_mut().map(|it| &mut it.place.file))
         .chain(own.calls.iter_mut().map(|it| &mut it.place.file))
         .chain(own.variables.iter_mut().map(|it| &mut it.place.file))
         .chain(own.files.iter_mut().map(|it| &mut it.path));
     paths.for_each(|path| *path = format!("{artifact}/{path}"));
     source.hooks = own.hooks;
+    source.flows.extend(own.flows);
     source.secrets.extend(own.secrets);
     source.flow_gaps.extend(own.flow_gaps);
     source.telemetry.extend(own.telemetry);
@@ -255,21 +266,22 @@ fn joined(mut source: Analysis, mut own: Analysis, artifact: &str) -> Analysis {
     source
 }
 
-fn explanation(cause: NoSource, repository: Option<&str>, detail: &str) -> String {
+fn explanation(cause: NoSource, built: &Built, detail: &str) -> String {
     const BY_HAND: &str = "get its source from the publisher, and review that";
     let why = match cause {
         NoSource::Unnamed => format!("is not named with a commit or a version; {BY_HAND}"),
         NoSource::NotOnGithub => "is not on GitHub; check it out, and review that folder".into(),
         NoSource::Private => "is not looked up, since it is private; review its repository".into(),
         NoSource::Offline => "cannot be fetched offline; run this again without --offline".into(),
-        NoSource::Missing => format!("is not public, or has no {detail}; {BY_HAND}"),
+        NoSource::Missing => format!("is not public, or does not exist; {BY_HAND}"),
         NoSource::Unavailable => {
             format!("could not be had ({detail}); try again, with GITHUB_TOKEN if GitHub's rate limit is spent")
         }
         NoSource::Unreadable => format!("could not be read ({detail}); check it out, and review the server's folder"),
         NoSource::Ambiguous => {
-            format!("holds other servers, and this one's folder is not known; review commit {detail} with --subfolder")
+            "holds other servers, and this one's folder is not known; review it with --subfolder".into()
         }
     };
-    format!("it is a built program, whose source {}{why}", repository.map(|it| format!("({it}) ")).unwrap_or_default())
+    let place = built.repository.as_ref().map(|it| format!(", {it} at {},", built.revisions.join(" or ")));
+    format!("its program's source{} {why}", place.unwrap_or_default())
 }

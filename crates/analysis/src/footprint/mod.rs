@@ -193,7 +193,8 @@ impl<'a> Tracer<'a> {
         bytes.map(|bytes| Code::hashed(&bytes)).ok_or_else(|| UNREADABLE.to_owned())
     }
 
-    fn locate(&self, path: &str, start: &Path) -> Option<PathBuf> {
+    /// Where a normal path is on this machine, if `start` is the project.
+    pub fn locate(&self, path: &str, start: &Path) -> Option<PathBuf> {
         match (within(path, "."), within(path, "~")) {
             (Some(inside), _) => Some(start.join(inside)),
             (_, Some(inside)) => Some(self.home.as_ref()?.join(inside)),

@@ -72,7 +72,9 @@ pub fn inputs(case: &Case<'_>, grading: &mut Grading) {
     grading.fail(High, format!("It has {}.", classes(&high)), high.into_iter().map(shown));
     grading.concern(Medium, format!("It has lesser flaws: {}.", classes(&lesser)), lesser.into_iter().map(shown));
     grading.needs_all_code(analysis, "what it does with arguments");
-    super::supply::needs_proven_tie(case, grading);
+    if case.reviewed.source.is_of_repository() {
+        super::supply::needs_proven_tie(case, grading);
+    }
     let powers = || case.flows_of_kind(FlowKind::Capability);
     let reason = format!("By design it {} ({}).", some(powers().map(|it| it.class.power())), tools_of(powers()));
     grading.concern(Medium, reason, powers().map(shown));

@@ -46,7 +46,10 @@ pub fn launch(case: &Case<'_>, grading: &mut Grading) {
     case.findings_of(&["SR-3"]).for_each(|it| grading.weigh(it, format!("In this package {}.", it.message)));
     needs_proven_tie(case, grading);
     if let Some(built) = case.proven_tie() {
-        grading.pass(sentence(&built.sentence()), [tie(built)]);
+        let unread = if case.reviewed.material == Material::Image { "its base image" } else { "the program itself" };
+        let reason =
+            format!("Provenance ties it to its source, but the steps of its build and {unread} were not read.");
+        grading.concern(Medium, reason, [tie(built)]);
     }
     match (case.reviewed.material, case.reviewed.published.as_ref()) {
         (Material::Release | Material::Image | Material::Program, _) => {}

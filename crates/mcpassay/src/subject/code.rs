@@ -14,7 +14,7 @@ use mcpassay_analysis::package::programs;
 use mcpassay_configs::document::read_text;
 use mcpassay_configs::{Machine, without_secrets};
 use mcpassay_model::source::{Analysis, Compiled, Coverage, Manifest, Source, SourceFile};
-use mcpassay_model::{Lookup, Server, Target, sha256};
+use mcpassay_model::{Lookup, OnDisk, Server, Target, sha256};
 use serde::{Deserialize, Serialize};
 use sha2::Digest;
 
@@ -65,13 +65,11 @@ fn read_program(path: &Path) -> Option<Source> {
 }
 
 /// A configured program, if it is written in Go for MCP. The module of any other is told to nobody.
-fn configured_program(server: &Server) -> Option<Source> {
-    let Some(Target::Binary(program)) = server.launch.server().filter(|_| !server.disabled) else { return None };
-    let path = Some(Path::new(program.resolved())).filter(|it| it.is_absolute())?;
+fn configured_program(path: &Path) -> Option<Arc<Source>> {
     let source = read_program(path)?;
     let Some(Compiled::Inside { file, go: Some(go) }) = &source.analysis.compiled else { return None };
     let origin = go.mentions_mcp.then(|| file.clone())?;
-    Some(Source { origin, ..source })
+    Some(Arc::new(Source { origin, ..source }))
 }
 
 pub fn read(path: &Path, reader: Reader<'_>, machine: &Machine) -> Result<Local> {
@@ -106,8 +104,10 @@ pub fn read(path: &Path, reader: Reader<'_>, machine: &Machine) -> Result<Local>
 /// Gives each server its local code, and the packages that its tasks and shell scripts run.
 pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machine, lookups: &Lookups) -> Result<()> {
     let (mut tracer, mut users) = (tracer(machine), HashMap::<LocalCode, Vec<usize>>::new());
+    let mut programs = HashMap::new();
     for (at, server) in servers.iter_mut().enumerate() {
-        let (script, packages) = tracer.local_code(&server.launch, crate::lock::project_of(server, machine));
+        let project = crate::lock::project_of(server, machine).to_owned();
+        let (script, packages) = tracer.local_code(&server.launch, &project);
         for mut package in packages {
             package.region = server.region;
             package.registries.iter_mut().for_each(|choice| choice.region = server.region);
@@ -119,7 +119,14 @@ pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machin
             None if server.launch.scripts().next().is_some() => {
                 server.code.push(Lookup::unknown("no readable JavaScript or Python of it was found on this machine"))
             }
-            None => server.code.extend(configured_program(server).map(|it| Lookup::of(Ok(Arc::new(it)), Vec::new()))),
+            None if let Some(Target::Binary(program)) = server.launch.server()
+                && let OnDisk::Found { real_path, .. } = &program.on_disk
+                && let Some(path) = tracer.locate(real_path, &project) =>
+            {
+                let source = programs.entry(path).or_insert_with_key(|path| configured_program(path));
+                server.code.extend(source.clone().map(|it| Lookup::of(Ok(it), Vec::new())));
+            }
+            None => {}
         }
     }
     let progress = lookups.progress_bar("Reading scripts", users.len());

@@ -111,6 +111,7 @@ fn only_provenance_that_covers_the_program_can_approve() {
         (Some(usual_program()), json!({}), "provenance, USE WITH CAUTION"),
         (Some(program("github.com/acme/good", COMMIT, true)), json!({}), "modified_build, INCOMPLETE"),
         (Some(program("github.com/acme/good", OTHER_COMMIT, false)), json!({}), "partial_provenance, INCOMPLETE"),
+        (Some(usual_program()), json!({"bin": "bin/notes"}), "provenance, USE WITH CAUTION"),
         (None, hook, "partial_provenance, INCOMPLETE"),
         (None, json!({}), "INCOMPLETE"),
     ];
@@ -157,8 +158,11 @@ fn a_moved_tag_differs_from_the_lock_and_an_outage_approves_nothing() {
     assert!(home.run("audit . --pedantic --json").says("npm:notes@1.0.0/package.json"), "its own hook is kept");
     assert_eq!(["lock", "audit --locked", "audit --locked --offline"].map(|it| home.run(it).status), [0; 3]);
     commit_go(&world, "tags/v1.0.0", OTHER_COMMIT, SAFE);
+    let forget = || std::fs::remove_dir_all(home.root.join("state/cache")).unwrap();
+    forget();
     let audit = home.run("audit --locked --json");
     assert!(audit.status == 1 && audit.says(&format!("github:acme/good is now {OTHER_COMMIT}")), "{}", audit.out);
+    forget();
     world.fault("github", |_, _| Reply::of(401, "{}"));
     assert_eq!(["audit --locked", "lock"].map(|it| home.run(it).status), [3; 2]);
 }

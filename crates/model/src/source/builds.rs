@@ -65,12 +65,12 @@ pub enum Tie {
 impl Tie {
     pub fn phrase(self) -> &'static str {
         match self {
-            Self::Provenance => "verified provenance names that commit",
-            Self::PartialProvenance => "verified provenance names that commit, but does not cover the program",
+            Self::Provenance => "verified provenance names the commit",
+            Self::PartialProvenance => "verified provenance names the commit, but does not cover the program",
             Self::BuildInformation => "the program's Go build information names it, which anyone can forge",
             Self::ModifiedBuild => "the program's Go build information names it, and says that files were changed",
             Self::ImageLabel => "the image's labels name it, which anyone can write",
-            Self::VersionTag => "the manifest names the repository, which has a tag of this version",
+            Self::VersionTag => "the manifest names the repository, and the version names the tag",
             Self::None => "nothing names its source",
         }
     }
@@ -84,6 +84,8 @@ pub struct Built {
     pub tie: Tie,
     /// As `github.com/owner/name`.
     pub repository: Option<String>,
+    /// The commit or the tags that were looked for.
+    pub revisions: Vec<String>,
     /// The commit that was read. Absent if none was.
     pub commit: Option<String>,
     /// The one folder of the repository that was read.
@@ -133,6 +135,6 @@ impl Built {
     }
 
     pub fn firmness(&self) -> String {
-        format!("{}: {}", if self.is_proven() { "proven" } else { "unproven" }, self.tie.phrase())
+        format!("{}: {}", if self.tie == Tie::Provenance { "proven" } else { "unproven" }, self.tie.phrase())
     }
 }

@@ -149,9 +149,9 @@ fn scope(report: &Report, review: &Review) -> Vec<Block> {
         facts.push(("Read with", releases.join(", ")));
     }
     if let Some(built) = &source.source.built {
-        facts.push(("Source", built.target().unwrap_or("not read".into())));
+        facts.push(("Source", built.target().unwrap_or_else(|| format!("not read: {}", built.sentence()))));
         facts.extend(built.folder.clone().map(|folder| ("Folder", folder)));
-        facts.push(("Tie", built.gap.clone().unwrap_or_else(|| built.firmness())));
+        facts.push(("Tie", built.firmness()));
     }
     if let Some(url) = source.source.proxied_url() {
         let seen = match report.records.probes.get(url).map(|probe| (&probe.tools, &probe.reason)) {
