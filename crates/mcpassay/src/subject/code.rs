@@ -117,7 +117,7 @@ pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machin
             _ if server.disabled => {}
             Some(script) => users.entry(script).or_default().push(at),
             None if server.launch.scripts().next().is_some() => {
-                server.code.push(Lookup::unknown("no readable JavaScript or Python of it was found on this machine"))
+                server.code.push(Lookup::unknown("no readable JavaScript, Python or Go of it was found on this machine"))
             }
             None if let Some(Target::Binary(program)) = server.launch.server()
                 && let OnDisk::Found { real_path, .. } = &program.on_disk
