@@ -183,6 +183,11 @@ fn providers(module: &str, is_command: bool, owner: Option<&str>, program: &Prog
             || !program.models.of(program.language(at).name(), library).is_empty()
     };
     let library = library_of(module, program, at);
+    if program.tree.is_self_contained {
+        let is_pythons = program.language(at).name() == python::NAME && listed(PYTHONS_OWN, library);
+        let is_package = !is_known(library) && !is_pythons && !library.starts_with("node:");
+        return Vec::from_iter((is_package && !library.is_empty()).then(|| library.to_owned()));
+    }
     if is_known(library) || !manifest.ecosystem.is_some_and(Ecosystem::has_public_records) {
         return Vec::new();
     }

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use mcpassay_model::reach::Judges;
-use mcpassay_model::source::Analysis;
+use mcpassay_model::source::{Analysis, McpbForm};
 use serde::{Deserialize, Serialize};
 
 use crate::footprint::LocalCode;
 use crate::imports::{self, Imports};
+use crate::mcpb::{self, Store};
 use crate::models::{Models, OwnModel};
 use crate::package::joining::Joined;
 use crate::package::{Tree, UnpackError, archives, folders};
@@ -22,6 +23,8 @@ pub const MAX_CRASHES: usize = 8;
 #[derive(Clone, Copy)]
 pub enum Input<'i> {
     Folder(&'i Path),
+    /// The folder into which a client has unpacked an MCPB bundle.
+    Extension(&'i Path),
     Script(&'i LocalCode),
     Archive(&'i [u8]),
 }
@@ -32,6 +35,7 @@ struct Job {
     /// What follows is one file of this name, and only its imports are wanted.
     imports_of: Option<String>,
     folder: Option<PathBuf>,
+    is_extension: bool,
     script: Option<LocalCode>,
     archive_bytes: u64,
     /// Each with the size of its archive.
@@ -67,12 +71,13 @@ impl Worker {
         command: impl Fn() -> io::Result<Command>,
     ) -> Result<Analysis, String> {
         let (folder, script, archive) = match input {
-            Input::Folder(path) => (Some(path.to_owned()), None, &[][..]),
+            Input::Folder(path) | Input::Extension(path) => (Some(path.to_owned()), None, &[][..]),
             Input::Script(script) => (None, Some(script.clone()), &[][..]),
             Input::Archive(bytes) => (None, None, bytes),
         };
         let (archive_bytes, subfolder) = (archive.len() as u64, subfolder.map(str::to_owned));
         let mut job = Job { folder, script, archive_bytes, subfolder, models: models.to_vec(), ..Job::default() };
+        job.is_extension = matches!(input, Input::Extension(_));
         job.dependencies = dependencies.iter().map(|(it, bytes)| ((*it).clone(), bytes.len() as u64)).collect();
         let archives: Vec<_> = std::iter::once(archive).chain(dependencies.iter().map(|(_, bytes)| *bytes)).collect();
         loop {
@@ -163,7 +168,7 @@ pub fn work(judges: Judges) -> io::Result<()> {
                 continue;
             }
             let announce = |path: &str| _ = job.names_files.then(|| tell(&Message::Parsing(path.to_owned())));
-            let mut tree = unpack(&job, archive).map_err(|error| error.to_string());
+            let mut tree = unpack(&job, &archive).map_err(|error| error.to_string());
             for (joined, size) in &job.dependencies {
                 let mut archive = Vec::new();
                 input.by_ref().take(*size).read_to_end(&mut archive)?;
@@ -174,7 +179,12 @@ pub fn work(judges: Judges) -> io::Result<()> {
             }
             tell(&match (tree, Models::with(&job.models)) {
                 (Ok(tree), Ok(models)) => {
-                    Message::Done(Box::new(crate::analyse(&tree, &models, judges, &job.avoided, &announce)))
+                    let analyse = |tree: &Tree| crate::analyse(tree, &models, judges, &job.avoided, &announce);
+                    let done = match as_mcpb(&job, &archive) {
+                        Some((store, form)) => mcpb::analyse(tree, store, form, &analyse),
+                        None => Ok(analyse(&tree)),
+                    };
+                    done.map_or_else(|error| Message::Failed(error.to_string()), |it| Message::Done(Box::new(it)))
                 }
                 (Err(reason), _) | (_, Err(reason)) => Message::Failed(reason),
             })?;
@@ -185,11 +195,21 @@ pub fn work(judges: Judges) -> io::Result<()> {
     thread.join().unwrap_or_else(|_| Err(io::Error::other("the analysis failed")))
 }
 
-fn unpack(job: &Job, archive: Vec<u8>) -> Result<Tree, UnpackError> {
+/// Where the files are and what they would be, if the job can be about an MCPB bundle.
+fn as_mcpb<'a>(job: &Job, archive: &'a [u8]) -> Option<(Store<'a>, McpbForm)> {
+    let Some(folder) = &job.folder else {
+        return (archive.starts_with(b"PK") && job.subfolder.is_none())
+            .then_some((Store::Zip(archive), McpbForm::Packed));
+    };
+    let folder = folder.join(job.subfolder.as_deref().unwrap_or_default().trim_matches('/'));
+    Some((Store::Folder(folder), if job.is_extension { McpbForm::Installed } else { McpbForm::Folder }))
+}
+
+fn unpack(job: &Job, archive: &[u8]) -> Result<Tree, UnpackError> {
     let tree = match (&job.folder, &job.script) {
         (Some(folder), _) => folders::read(folder)?,
         (_, Some(script)) => folders::read_script(script),
-        _ => archives::unpack(&archive)?,
+        _ => archives::unpack(archive)?,
     };
     match &job.subfolder {
         Some(folder) => tree.narrowed(folder),

@@ -19,6 +19,7 @@ mod languages;
 mod locations;
 pub mod markers;
 mod mcp;
+mod mcpb;
 pub mod models;
 pub mod package;
 mod patterns;
@@ -134,6 +135,7 @@ fn analyse_in(
         docs: facts::docs(tree),
         needs: elsewhere.needs,
         proxy: elsewhere.proxy,
+        mcpb: None,
         manifest: manifests.main.clone(),
     }
 }

@@ -46,7 +46,7 @@ impl Kind {
         [
             (Self::Probe, entry.launch.endpoints().next().is_some()),
             (Self::Repository, entry.repository.as_ref().is_some_and(|it| it.is_on_github())),
-            (Self::Package, entry.launch.packages().next().is_some()),
+            (Self::Package, entry.releases().next().is_some()),
         ]
     }
 }

@@ -31,7 +31,7 @@ pub struct Analysed {
 }
 
 impl Archive {
-    fn of(exchange: &Exchange, file_name: String, commit: Option<String>) -> Self {
+    pub(crate) fn of(exchange: &Exchange, file_name: String, commit: Option<String>) -> Self {
         let sha256 = exchange.receipt.outcome.body_hash().unwrap_or_default().to_owned();
         Self { bytes: exchange.body.clone(), sha256, file_name, commit }
     }
@@ -98,6 +98,9 @@ async fn download(
 impl Collector<'_> {
     /// The archive that installing this release would unpack.
     pub async fn release_archive(&self, package: &Package, version: &str, max_bytes: usize) -> Lookup<Archive> {
+        if package.ecosystem == Ecosystem::Mcpb {
+            return self.mcpb_archive(package, max_bytes).await;
+        }
         self.checked_archive(package, version, max_bytes).await.0
     }
 

@@ -10,6 +10,7 @@ pub mod github;
 mod installs;
 pub mod mcp;
 pub mod mcp_registry;
+pub mod mcpb;
 mod memo;
 mod npm;
 mod oci;

@@ -72,6 +72,12 @@ pub fn read_server(server: &Value, place: &dyn Fn(&str) -> Region) -> Entry {
                 };
                 entry.launch.targets.push(Target::Container(Container::of(image)));
             }
+            "mcpb" => {
+                let hash = package["fileSha256"].as_str().or(package["file_sha256"].as_str());
+                let bundle = Package::new(Ecosystem::Mcpb, identifier, hash, region);
+                entry.mcpbs.extend((entry.mcpbs.len() < Entry::MOST_MCPBS).then_some(bundle));
+                entry.other_packages.push("mcpb".into());
+            }
             other => entry.other_packages.push(other.to_owned()),
         }
     }

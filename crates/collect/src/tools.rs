@@ -80,6 +80,14 @@ pub fn declared_in(analysis: &Analysis) -> ToolList {
     for (kind, all) in [("prompt", &analysis.prompts), ("resource", &analysis.resources)] {
         list.others.extend((!all.is_empty()).then(|| (kind.to_owned(), definitions(all))));
     }
+    if let Some(mcpb) = &analysis.mcpb {
+        let texts = [
+            ("manifest tool", definitions(mcpb.tools.as_deref().unwrap_or_default())),
+            ("manifest prompt", definitions(&mcpb.prompts)),
+            ("manifest response", Vec::from_iter(mcpb.static_responses.clone())),
+        ];
+        list.others.extend(texts.into_iter().filter(|(_, all)| !all.is_empty()).map(|(kind, all)| (kind.into(), all)));
+    }
     list.gaps.extend(analysis.tool_gaps.iter().chain(&analysis.text_gaps).take(1).cloned());
     list
 }

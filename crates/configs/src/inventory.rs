@@ -246,6 +246,7 @@ impl<'m> Gatherer<'m> {
             lines: &lines,
             file: self.inventory.files.len(),
             client: candidate.client,
+            os: Some(self.machine.os),
             may_be_bare: name.contains("mcp") || is_of_no_client || candidate.included,
             is_subagent,
             root: candidate.root.as_deref(),

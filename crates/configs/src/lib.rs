@@ -16,6 +16,7 @@ mod references;
 mod secrets;
 
 pub use disk::repository_root;
+pub use entry::mcpb;
 pub use excerpt::{Excerpt, Source};
 pub use inventory::{Gatherer, Inventory, InventoryError, Origin, STANDARD_INPUT};
 pub use machine::{Machine, Os};

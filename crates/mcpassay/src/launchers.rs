@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use futures::future::join_all;
 use mcpassay_analysis::isolated::Input;
-use mcpassay_analysis::package::joining::{Joined, Start, folder_for};
+use mcpassay_analysis::package::joining::{Joined, MOST_DEPENDENCIES, MOST_GUESSES, MOST_ROUNDS, Start, folder_for};
 use mcpassay_collect::{Archive, ArchiveFault, Collector, Install, NoPick, Pick, sdk};
 use mcpassay_model::source::{Followed, Hindrance, Need, Reliance, Source, Unfollowed};
 use mcpassay_model::text::and_list;
@@ -15,12 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::sources::{Reader, read_archive};
 
-const MOST_ROUNDS: usize = 4;
-const MOST_DEPENDENCIES: usize = 24;
 const MAX_DEPENDENCY_BYTES: usize = 32 << 20;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
-/// A package that loads more dependencies than this, none of which builds on an SDK, is no launcher.
-const MOST_GUESSES: usize = 4;
 
 /// The package whose dependencies are followed.
 #[derive(Clone, Copy)]

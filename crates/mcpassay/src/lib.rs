@@ -18,6 +18,7 @@ mod sources;
 
 mod launchers;
 
+mod mcpb;
 mod releases;
 
 mod settings;

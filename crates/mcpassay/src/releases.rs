@@ -2,7 +2,7 @@
 
 use mcpassay_analysis::package::MAX_ARCHIVE_BYTES;
 use mcpassay_collect::{Analysed, Archive, Collector};
-use mcpassay_model::{Answer, Lookup, Package};
+use mcpassay_model::{Answer, Ecosystem, Lookup, Package};
 
 use crate::launchers::Root;
 use crate::sources::{Reader, TURNS};
@@ -12,10 +12,13 @@ impl Reader<'_> {
     pub async fn read_release(self, collector: &Collector<'_>, package: &Package, version: &str) -> Lookup<Analysed> {
         let _turn = TURNS.acquire().await;
         let fetched = collector.release_archive(package, version, MAX_ARCHIVE_BYTES).await;
+        if package.ecosystem == Ecosystem::Mcpb {
+            return crate::mcpb::as_listed(package, self.analyse(collector, fetched, None).await);
+        }
         self.analyse(collector, fetched, Some((package, version))).await
     }
 
-    /// Without `release`, the archive is a repository's.
+    /// Without `release`, the archive is a repository's or a bundle.
     pub async fn analyse(
         self,
         collector: &Collector<'_>,

@@ -25,6 +25,8 @@ pub enum Ecosystem {
     Git,
     /// An archive or a source file at a URL.
     Url,
+    /// An MCPB bundle at a URL, whose version is its SHA-256.
+    Mcpb,
 }
 
 impl Ecosystem {

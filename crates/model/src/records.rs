@@ -309,6 +309,18 @@ pub struct Entry {
     pub launch: Launch,
     /// Packages of kinds that have no records here, such as `mcpb`.
     pub other_packages: Vec<String>,
+    /// Those among them that are MCPB bundles.
+    pub mcpbs: Vec<Package>,
+}
+
+impl Entry {
+    /// The most bundles of one entry that are kept. Several are mostly one server, built for several systems.
+    pub const MOST_MCPBS: usize = 4;
+
+    /// Its packages and bundles.
+    pub fn releases(&self) -> impl Iterator<Item = &Package> {
+        self.launch.packages().chain(&self.mcpbs)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr)]

@@ -101,6 +101,9 @@ pub struct Server {
     pub project: Option<String>,
     pub disabled: bool,
     pub launch: Launch,
+    /// The entry is the manifest of an MCPB bundle, whose files are in `project`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_mcpb: bool,
     /// The packages that its tasks and shell scripts run, which the entry does not name.
     pub started: Launch,
     /// Its local script and each of its packages, as they were read.

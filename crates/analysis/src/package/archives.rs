@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read};
 
 use flate2::read::MultiGzDecoder;
 
-use super::{Gathering, MAX_ENTRIES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, Tree, UnpackError, joined};
+use super::{Gathering, MAX_ENTRIES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, Part, Tree, UnpackError, joined};
 
 const LINK: &str = "it is a link, which is not followed";
 
@@ -12,7 +12,7 @@ pub fn unpack(bytes: &[u8]) -> Result<Tree, UnpackError> {
     let mut gathering = Gathering::default();
     match bytes {
         [0x1f, 0x8b, ..] => read_tar(MultiGzDecoder::new(bytes), &mut gathering)?,
-        [b'P', b'K', ..] => read_zip(bytes, &mut gathering)?,
+        [b'P', b'K', ..] => read_zip(bytes, None, &mut gathering)?,
         _ if bytes.get(257..262) == Some(b"ustar") => read_tar(bytes, &mut gathering)?,
         _ => return Err(UnpackError::NotAnArchive),
     }
@@ -27,6 +27,13 @@ pub fn unpack(bytes: &[u8]) -> Result<Tree, UnpackError> {
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(Tree { files, ..Tree::default() })
+}
+
+/// Only one part of a zip file.
+pub fn unpack_part(bytes: &[u8], part: Part<'_>) -> Result<Tree, UnpackError> {
+    let mut gathering = Gathering::default();
+    read_zip(bytes, Some(part), &mut gathering)?;
+    Ok(gathering.finish())
 }
 
 /// An entry's path, unless it is absolute or has `..` in it.
@@ -78,14 +85,20 @@ fn read_tar(stream: impl Read, gathering: &mut Gathering) -> Result<(), UnpackEr
     Ok(())
 }
 
-fn read_zip(bytes: &[u8], gathering: &mut Gathering) -> Result<(), UnpackError> {
+fn read_zip(bytes: &[u8], part: Option<Part<'_>>, gathering: &mut Gathering) -> Result<(), UnpackError> {
     let (mut archive, mut total) = (zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?, 0);
     if archive.len() > MAX_ENTRIES {
         return Err(UnpackError::TooManyEntries);
     }
     for index in 0..archive.len() {
+        let name = archive.name_for_index(index).unwrap_or_default();
+        let path = match part {
+            Some(part) => inside(name).and_then(|path| Some(part.own(&path)?.to_owned())),
+            None => Some(name.to_owned()),
+        };
+        let Some(path) = path else { continue };
         let entry = archive.by_index(index).map_err(damaged)?;
-        let (path, size, is_link) = (entry.name().to_owned(), entry.size(), entry.is_symlink());
+        let (size, is_link) = (entry.size(), entry.is_symlink());
         if !entry.is_dir() {
             total += add(gathering, &path, size, is_link, entry).map_err(damaged)?;
         }

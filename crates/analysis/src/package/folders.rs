@@ -5,13 +5,24 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::{Gathering, MAX_ENTRIES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, NoText, Tree, UnpackError, roles};
+use super::{Gathering, MAX_ENTRIES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, NoText, Part, Tree, UnpackError, roles};
 use crate::footprint::LocalCode;
 
 pub fn read(root: &Path) -> Result<Tree, UnpackError> {
     std::fs::read_dir(root)?;
-    let (mut gathering, mut entries) =
-        (Gathering::default(), WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter());
+    walk(root, WalkDir::new(root).min_depth(1))
+}
+
+/// Only one part of a folder. A link on the way to it counts only if it stays in `root`, as pnpm's do.
+pub fn read_part(root: &Path, part: Part<'_>) -> Result<Tree, UnpackError> {
+    let (folder, real_root) = (root.join(part.folder), root.canonicalize()?);
+    let mut paths = [part.name.to_owned(), format!("{}.py", part.name)].into_iter().map(|name| folder.join(name));
+    let found = paths.find(|path| path.canonicalize().is_ok_and(|real| real.starts_with(&real_root)));
+    found.map_or(Ok(Tree::default()), |path| walk(&folder, WalkDir::new(&path).min_depth(path.is_dir().into())))
+}
+
+fn walk(root: &Path, entries: WalkDir) -> Result<Tree, UnpackError> {
+    let (mut gathering, mut entries) = (Gathering::default(), entries.sort_by_file_name().into_iter());
     let relative = |path: &Path| relative(root, path);
     let (mut count, mut total) = (0, 0);
     while let Some(entry) = entries.next() {

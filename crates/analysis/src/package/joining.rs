@@ -5,6 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{File, MAX_TEXT_BYTES, Tree, UnpackError};
 
+pub const MOST_ROUNDS: usize = 4;
+pub const MOST_DEPENDENCIES: usize = 24;
+/// A package that loads more dependencies than this, none of which builds on an SDK, is no launcher.
+pub const MOST_GUESSES: usize = 4;
+
 /// A dependency in a tree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Joined {
@@ -35,8 +40,15 @@ pub fn folder_for(ecosystem: Ecosystem, name: &str, version: &str) -> String {
 impl Tree {
     pub fn join(&mut self, joined: Joined, other: Self) -> Result<(), UnpackError> {
         let moved = other.files.into_iter().map(|it| File { path: format!("{}/{}", joined.folder, it.path), ..it });
-        self.files.extend(moved);
+        let moved = moved.collect();
+        self.add(joined, moved)
+    }
+
+    /// Adds a dependency whose files have their paths in this tree.
+    pub fn add(&mut self, joined: Joined, files: Vec<File>) -> Result<(), UnpackError> {
+        self.files.extend(files);
         self.files.sort_by(|a, b| a.path.cmp(&b.path));
+        self.files.dedup_by(|a, b| a.path == b.path);
         self.joined.push(joined);
         let bytes: usize = self.files.iter().flat_map(|file| &file.text).map(String::len).sum();
         if bytes as u64 > MAX_TEXT_BYTES { Err(UnpackError::TooMuchText) } else { Ok(()) }

@@ -30,7 +30,7 @@ pub fn read(tree: &Tree, manifests: &Manifests) -> Option<LockFile> {
     of_formats(tree, ecosystem).or_else(|| ecosystem.is_none_or(|it| it == Ecosystem::Go).then(of_go)?)
 }
 
-fn of_formats(tree: &Tree, ecosystem: Option<Ecosystem>) -> Option<LockFile> {
+pub fn of_formats(tree: &Tree, ecosystem: Option<Ecosystem>) -> Option<LockFile> {
     let mut fitting = FORMATS.iter().filter(|(_, own, _)| ecosystem.is_none_or(|it| it == *own));
     let ((file, ecosystem, parse), text) = fitting.find_map(|format| Some((format, tree.text(format.0)?)))?;
     let locked = parse(text);

@@ -40,6 +40,9 @@ pub fn read(tree: &Tree) -> Manifests {
         texts.collect()
     };
     let mut all = of_one_package(texts_of(None));
+    if tree.is_self_contained && !tree.starts.is_empty() {
+        (all.scripts, all.functions) = (Vec::new(), Vec::new());
+    }
     tree.joined.iter().for_each(|joined| all.add_dependency(joined, of_one_package(texts_of(Some(joined)))));
     all
 }

@@ -43,6 +43,8 @@ pub enum UnpackError {
     TooMuchText,
     #[error("it has no folder `{0}`")]
     NoSuchFolder(String),
+    #[error("its manifest.json {0}")]
+    BadManifest(String),
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +64,24 @@ pub struct Tree {
     pub starts: Vec<String>,
     /// The dependencies whose files are among them.
     pub joined: Vec<joining::Joined>,
+    /// It is a bundle that ships its dependencies, so it need not declare them, and only `starts` run.
+    pub is_self_contained: bool,
+}
+
+/// One dependency in a folder of installed ones: a folder of that name, or a file with or without `.py`.
+#[derive(Clone, Copy)]
+pub struct Part<'p> {
+    pub folder: &'p str,
+    pub name: &'p str,
+}
+
+impl Part<'_> {
+    /// A path from `folder`, if it is this part's.
+    fn own<'t>(&self, path: &'t str) -> Option<&'t str> {
+        let inside = path.strip_prefix(self.folder)?.strip_prefix('/')?;
+        let rest = inside.strip_prefix(self.name)?;
+        (matches!(rest, "" | ".py") || rest.starts_with('/')).then_some(inside)
+    }
 }
 
 impl Tree {

@@ -13,7 +13,7 @@ use mcpassay_checks::record_checks::Topic;
 use mcpassay_collect::downloads::{self, Usage};
 use mcpassay_collect::{Depth, Wanted, sdk};
 use mcpassay_model::records::{PackageKey, PackageRecord, Records};
-use mcpassay_model::source::Hindrance;
+use mcpassay_model::source::{Hindrance, ListedHash};
 use mcpassay_model::tools::ToolList;
 use mcpassay_model::{Answer, Ecosystem, Launch, Lookup, Package, Region, Target};
 use serde::{Deserialize, Serialize};
@@ -102,6 +102,15 @@ impl Batch<'_> {
                 let (learnt, advisories) = join(learning, self.advisories(server, package, record)).await;
                 all.push((package_key(package), Learnt { advisories, ..learnt? }));
             }
+        }
+        for bundle in server.row.entry.mcpbs.iter().take(MOST_ARCHIVES.saturating_sub(all.len())) {
+            let (key, mut learnt) = (package_key(bundle), Learnt::default());
+            let mut seen = server.facts.checked.packages.get(&key).cloned().unwrap_or_default();
+            let hash = bundle.version.as_deref().unwrap_or_default();
+            if !seen.archive.as_ref().is_some_and(|it| it.version == hash && it.analysis_version == ANALYSIS_VERSION) {
+                seen.archive = Some(Box::pin(self.archive(server, bundle, hash, &found.reader, &mut learnt)).await);
+            }
+            all.push((key, Learnt { seen: Some(seen), ..learnt }));
         }
         let (checks, first) = (server.row.record_checks(&found.records, now), all.first().map(|it| it.0.clone()));
         // The tools stay those of one package, so that two packages do not read as one that changes.
@@ -237,6 +246,10 @@ impl Batch<'_> {
             seen.gap.is_none().then(|| self.tools(source.tools.clone(), Method::Artifact, of, lookup.receipts));
         // Its dependencies and the server that it forwards to change without it.
         if !source.followed.is_empty() || !source.unfollowed.is_empty() || source.proxied_url().is_some() {
+            seen.analysis_version = 0;
+        }
+        // So does a bundle that no hash pins.
+        if analysis.mcpb.as_ref().is_some_and(|it| it.listed_hash != Some(ListedHash::Matches)) {
             seen.analysis_version = 0;
         }
         learnt.is_incomplete |= source.unfollowed.iter().any(|it| it.cause == Hindrance::Unavailable);

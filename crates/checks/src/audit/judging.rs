@@ -1,12 +1,15 @@
 //! Which checks a run makes of one server, and making them.
 
+use mcpassay_model::source::{Mcpb, McpbForm};
 use mcpassay_model::{Finding, NotChecked, Server, Severity, Target};
 
 use super::{
-    CHECKS, PUBLISHED, SOURCE_CHECKS, all_checks, lock_drift, oauth, package_registry, policy_sources, review_verdict,
-    tool_conflict, tool_description, typosquatting, vulnerability,
+    CHECKS, PUBLISHED, SOURCE_CHECKS, all_checks, command_safety, container_isolation, container_volumes, file_access,
+    lock_drift, mcpb_manifest, oauth, package_pinning, package_registry, policy_sources, review_verdict, tool_conflict,
+    tool_description, typosquatting, vulnerability,
 };
 use crate::check::{Check, Purpose, ServerFacts, Verdict};
+use crate::seen::sources_of;
 
 #[derive(Debug, Default)]
 pub struct Judgement {
@@ -22,6 +25,7 @@ pub fn judge(subject: &ServerFacts<'_>) -> Judgement {
         if applies(check, subject) { judgement.consult(check, subject) } else { judgement.skipped.push(check) }
     }
     judgement.findings.dedup();
+    judgement.add_mcpb_launches(subject);
     if !server.started.targets.is_empty() {
         let server = Server { launch: server.started.clone(), ..server.clone() };
         for check in [&package_registry::CHECK, &vulnerability::CHECK] {
@@ -59,9 +63,12 @@ fn is_on_contents(check: &Check) -> bool {
 
 fn is_asked(check: &Check, subject: &ServerFacts<'_>) -> bool {
     let is_among = |checks: &[&Check]| checks.iter().any(|it| std::ptr::eq(*it, check));
+    let has_mcpb = sources_of(subject.server).any(|(source, _)| source.analysis.mcpb.is_some());
     match subject.purpose {
         _ if subject.locked.is_some_and(|entry| entry.is_removed) => is_among(&[&lock_drift::CHECK]),
+        _ if is_among(&[&mcpb_manifest::CHECK]) && !has_mcpb => false,
         Purpose::List => false,
+        Purpose::Check if has_mcpb && subject.records.named.is_none() => is_on_contents(check),
         Purpose::Audit => is_among(CHECKS) || is_on_contents(check),
         Purpose::Approval => {
             is_on_contents(check) || is_among(&[&package_registry::CHECK, &vulnerability::CHECK, &tool_conflict::CHECK])
@@ -96,6 +103,39 @@ fn applies(check: &'static Check, subject: &ServerFacts<'_>) -> bool {
 impl Judgement {
     fn verdict<'a>(&'a mut self, check: &'static Check, server: &'a Server) -> Verdict<'a> {
         Verdict { check, server, findings: &mut self.findings, not_checked: &mut self.not_checked }
+    }
+
+    /// Judges the launches in a bundle's manifest. That of an installed one is the server's own.
+    fn add_mcpb_launches(&mut self, subject: &ServerFacts<'_>) {
+        let checks = [
+            &command_safety::CHECK,
+            &file_access::CHECK,
+            &container_isolation::CHECK,
+            &container_volumes::CHECK,
+            &package_pinning::CHECK,
+        ];
+        for (source, receipts) in sources_of(subject.server) {
+            let Some(mcpb) = source.analysis.mcpb.as_ref().filter(|it| it.form != McpbForm::Installed) else {
+                continue;
+            };
+            let mut own = Self::default();
+            for launch in &mcpb.launches {
+                let name = source.analysis.manifest.name.clone().unwrap_or_default();
+                let server = Server { name, launch: launch.clone(), file: subject.server.file, ..Server::default() };
+                let facts = ServerFacts { server: &server, ..*subject };
+                checks.iter().filter(|it| applies(it, &facts)).for_each(|check| own.consult(check, &facts));
+            }
+            for mut finding in own.findings.into_iter().filter(|it| it.severity >= Severity::Medium) {
+                finding.place = Some(Box::new(source.locate(&Mcpb::place(finding.region))));
+                finding.region = subject.server.region;
+                finding.citing(receipts);
+                if !self.findings.contains(&finding) {
+                    self.findings.push(finding);
+                }
+            }
+            own.not_checked.dedup();
+            self.not_checked.append(&mut own.not_checked);
+        }
     }
 
     fn consult(&mut self, check: &'static Check, subject: &ServerFacts<'_>) {

@@ -17,6 +17,7 @@ mod image_existence;
 mod image_signature;
 mod judging;
 mod lock_drift;
+mod mcpb_manifest;
 mod oauth;
 mod package_pinning;
 mod package_registry;
@@ -75,7 +76,8 @@ pub(crate) static CHECKS: &[&Check] = &[
 ];
 
 /// The checks on a server's code, which every command makes where it has that code.
-static SOURCE_CHECKS: &[&Check] = &[&source_flows::CHECK, &source_secrets::CHECK, &source_hooks::CHECK];
+static SOURCE_CHECKS: &[&Check] =
+    &[&source_flows::CHECK, &source_secrets::CHECK, &source_hooks::CHECK, &mcpb_manifest::CHECK];
 
 pub(crate) use chain::Roles;
 pub use source_flows::{LEAD_RULE, remedy_of as flow_remedy, rule_of as flow_rule};

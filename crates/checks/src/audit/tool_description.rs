@@ -74,7 +74,9 @@ fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
         finding.tool = Some(tool.to_owned()).filter(|name| !name.is_empty());
         finding.place = seen.source.and_then(|source| {
             let Analysis { tools, prompts, resources, .. } = &source.analysis;
-            let declared = tools.iter().chain(prompts).chain(resources).find(|it| it.name == tool)?;
+            let mcpb = source.analysis.mcpb.iter().filter(|_| place.starts_with("manifest"));
+            let in_manifest = mcpb.flat_map(|it| it.tools.iter().flatten().chain(&it.prompts));
+            let declared = in_manifest.chain(tools).chain(prompts).chain(resources).find(|it| it.name == tool)?;
             Some(Box::new(source.locate(&declared.place)))
         });
     }

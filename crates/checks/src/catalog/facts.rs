@@ -199,15 +199,15 @@ impl Checked {
     }
 }
 
-/// `npm:NAME` or `pypi:NAME`.
+/// `npm:NAME`, `pypi:NAME` or `mcpb:URL`.
 pub fn package_key(package: &mcpassay_model::Package) -> String {
     format!("{}:{}", package.ecosystem.prefix(), package.canonical_name())
 }
 
 /// Whether both entries list one version of this package.
 fn share_a_release(one: &Entry, other: &Entry, key: &str) -> bool {
-    let is_in_other = |version| other.launch.packages().any(|it| package_key(it) == key && it.version == version);
-    one.launch.packages().any(|package| package_key(package) == key && is_in_other(package.version.clone()))
+    let is_in_other = |version| other.releases().any(|it| package_key(it) == key && it.version == version);
+    one.releases().any(|package| package_key(package) == key && is_in_other(package.version.clone()))
 }
 
 impl Facts {
@@ -217,7 +217,7 @@ impl Facts {
         facts.follow(latest, other);
         let checked = &mut facts.checked;
         checked.packages.retain(|key, _| share_a_release(latest, other, key));
-        if !latest.launch.packages().eq(other.launch.packages()) {
+        if !latest.releases().eq(other.releases()) {
             checked.tools.take_if(|tools| tools.method == Method::Artifact);
             checked.packages.values_mut().for_each(|seen| seen.archive = None);
         }
@@ -233,8 +233,8 @@ impl Facts {
             checked.forget(Topic::Repository);
             (checked.repository_owner, counted.repository) = (None, None);
         }
-        if !before.launch.packages().eq(after.launch.packages()) {
-            let is_listed = |key: &String| after.launch.packages().any(|package| package_key(package) == *key);
+        if !before.releases().eq(after.releases()) {
+            let is_listed = |key: &String| after.releases().any(|package| package_key(package) == *key);
             checked.forget(Topic::Package);
             checked.claims.retain(|claim| claim.method != Method::Artifact);
             checked.packages.retain(|key, _| is_listed(key));

@@ -90,6 +90,9 @@ pub fn tool_trust(case: &Case<'_>, grading: &mut Grading) {
         ["always use", "always call", "prefer this", "even if you", "even when you", "instead of web search"];
     let analysis = case.analysis;
     case.findings_of(&["TL-1"]).for_each(|it| grading.weigh(it, format!("Its text {}.", it.title)));
+    case.findings_of(&["MB-1.1"])
+        .filter(|it| it.is_danger())
+        .for_each(|it| grading.weigh(it, format!("In this bundle {}.", it.message)));
     let own_tools = analysis.tools.iter().map(|tool| tool.name.to_lowercase()).collect();
     for tool in &analysis.results {
         let texts = tool.definition.as_array().into_iter().flatten().filter_map(|text| text.as_str());

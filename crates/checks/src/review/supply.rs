@@ -27,7 +27,19 @@ fn compared(published: &CodeMatch) -> Evidence {
 pub fn launch(case: &Case<'_>, grading: &mut Grading) {
     let analysis = case.analysis;
     case.findings_of(&["SR-3"]).for_each(|it| grading.weigh(it, format!("In this package {}.", it.message)));
+    let of_mcpb = case.findings_of(&["MB-2", "MB-3", "UC-1", "FA-1", "CT-1", "CT-2"]).filter(|it| it.is_danger());
+    of_mcpb.for_each(|it| grading.weigh(it, format!("In this bundle: {}.", it.message)));
     match (case.reviewed.material, case.reviewed.published.as_ref()) {
+        (Material::Release, _) if analysis.mcpb.is_some() => grading.concern(
+            Low,
+            "The bundle has its registry entry's hash, but no provenance ties it to its source.",
+            [receipt(&case.reviewed.receipts, "unattested", "the bundle has no attestation")],
+        ),
+        (Material::Archive, _) if analysis.mcpb.is_some() => grading.unknown(
+            "The bundle was not matched with the hash of a registry entry.",
+            "Review it by its registry name, or compare its SHA-256 with the one that its publisher gives.",
+            [],
+        ),
         (Material::Release, _) => {}
         (_, Some(published)) if published.is_same() => {
             grading.pass(format!("Its code is that of {}, file for file.", published.release), [compared(published)]);

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Reading, fields};
+use super::{Reading, fields, mcpb};
 use crate::clients::{CLIENTS, UNKNOWN_CLIENT};
 use crate::document::{Node, SUBAGENT_KEYS, Span};
 
@@ -51,9 +51,11 @@ pub fn entries<'d>(reading: &mut Reading<'_>, document: &'d Node) -> Vec<Entry<'
             finder.read_map(&member.node, None, false);
         }
     }
-    if let Some(node) = document.at(&["server", "mcp_config"]) {
+    if let Some(node) = mcpb::launch_node(document) {
         let name = document.get("name").filter(|name| name.text().is_some()).unwrap_or(node);
-        finder.add(name.text().unwrap_or("extension"), &name.span, node, None);
+        // A default goes into the launch, so it is searched for secrets with it.
+        finder.add(name.text().unwrap_or("extension"), &name.span, node, None).overridden =
+            mcpb::settings(document).filter_map(|setting| setting.node.get("default")).collect();
     } else if finder.reading.may_be_bare && !finder.reading.contents.has_server_map {
         finder.read_map(document, None, false);
     }

@@ -3,6 +3,7 @@
 mod fields;
 mod grants;
 mod maps;
+pub mod mcpb;
 mod strings;
 mod written;
 
@@ -62,6 +63,8 @@ pub struct Reading<'a> {
     /// The file's index in the inventory.
     pub file: usize,
     pub client: &'static Client,
+    /// The system that it is read for, if that is known.
+    pub os: Option<crate::Os>,
     /// Whether the document itself may be the map of servers.
     pub may_be_bare: bool,
     pub is_subagent: bool,
@@ -79,7 +82,9 @@ impl Reading<'_> {
         self.contents.servers.reserve_exact(entries.len());
         for entry in entries {
             let region = self.region(&entry.name_span);
-            let fields = fields::read(&mut self, entry.node, region);
+            let is_mcpb = mcpb::launch_node(document).is_some_and(|node| std::ptr::eq(node, entry.node));
+            let effective = is_mcpb.then(|| mcpb::effective(document, self.os)).flatten();
+            let fields = fields::read(&mut self, effective.as_ref().unwrap_or(entry.node), region);
             let root = entry.project.map(Path::new).or(self.root);
             let mut launch = launch::understand(&fields.request, &|path| disk.is_file(path, root));
             disk.observe(&mut launch, root);
@@ -98,6 +103,7 @@ impl Reading<'_> {
                 project: root.map(|root| root.display().to_string()),
                 disabled: fields.disabled,
                 launch,
+                is_mcpb,
                 credentials,
                 approvals,
                 fingerprint,

@@ -12,8 +12,8 @@ use mcpassay_checks::rubric::Transport;
 use mcpassay_collect::{Analysed, Archive, Collector, Depth, Wanted, could_be_published};
 use mcpassay_configs::Masker;
 use mcpassay_model::records::{Entry, Listing, PackageKey, Records, Repository};
-use mcpassay_model::source::Source;
-use mcpassay_model::{Answer, Launch, Lookup, Package, Region, Target};
+use mcpassay_model::source::{ListedHash, Mcpb, Source};
+use mcpassay_model::{Answer, Ecosystem, Launch, Lookup, Package, Region, Target};
 
 use super::collect::{Facts, listing};
 use crate::launchers::Root;
@@ -130,6 +130,7 @@ async fn acquire(
                 &format!("the registry entry {name}"),
             )?;
             match choose(&entry, choice)? {
+                Ok(package) if package.ecosystem == Ecosystem::Mcpb => mcpb(collector, package, reader).await,
                 Ok(package) => release(collector, package, reader).await,
                 Err(repository) => {
                     let subfolder = reader.subfolder.or(entry.subfolder.as_deref());
@@ -158,7 +159,7 @@ fn found<T>(answer: Answer<T>, what: &str) -> Result<T> {
 
 /// The entry's package that was asked for or its first, or else its repository.
 fn choose<'e>(entry: &'e Entry, wanted: Option<&str>) -> Result<Result<&'e Package, &'e Repository>> {
-    let packages = || entry.launch.packages().filter(|it| it.ecosystem.has_public_records());
+    let packages = || entry.releases();
     let package =
         packages().find(|it| wanted.is_none_or(|wanted| wanted == it.ecosystem.prefix() || wanted == it.name));
     let repository = entry.repository.as_ref().filter(|it| it.is_on_github());
@@ -170,7 +171,10 @@ fn choose<'e>(entry: &'e Entry, wanted: Option<&str>) -> Result<Result<&'e Packa
                 packages().map(|it| it.name.as_str()).chain(repository.map(|_| "repository")).collect();
             bail!("{} has no such package; it has: {}", entry.name, choices.join(", "))
         }
-        _ => bail!("{} lists no npm or PyPI package and no GitHub repository; review its URL with --docs", entry.name),
+        _ => bail!(
+            "{} lists no npm, PyPI or MCPB package and no GitHub repository; review its URL with --docs",
+            entry.name
+        ),
     }
 }
 
@@ -192,6 +196,15 @@ async fn release(collector: &Collector<'_>, package: &Package, reader: Reader<'_
     let own = acquired(Material::Release, package.to_string(), archive.sha256.clone(), source, reader);
     let reviewed = Reviewed { receipts, package: Some(package), ..own.reviewed };
     Ok(Acquired { reviewed, archive: Some(archive), ..own })
+}
+
+async fn mcpb(collector: &Collector<'_>, bundle: &Package, reader: Reader<'_>) -> Result<Acquired> {
+    let Lookup { answer, receipts } = reader.read_release(collector, bundle, "").await;
+    let (archive, source) = readable(found(answer, &bundle.name)?)?;
+    let is_listed = source.analysis.mcpb.as_ref().is_some_and(|it| it.listed_hash == Some(ListedHash::Matches));
+    let material = if is_listed { Material::Release } else { Material::Archive };
+    let own = acquired(material, format!("mcpb:{}", bundle.name), archive.sha256.clone(), source, reader);
+    Ok(Acquired { reviewed: Reviewed { receipts, ..own.reviewed }, archive: Some(archive), ..own })
 }
 
 fn readable(Analysed { archive, source }: Analysed) -> Result<(Archive, Arc<Source>)> {
@@ -219,6 +232,10 @@ async fn commit(
 /// Looks for the published release that a source says it is. A file that is that very archive becomes the release.
 async fn match_published(collector: &Collector<'_>, own: &mut Reviewed, reader: Reader<'_>) -> Option<CodeMatch> {
     let manifest = &own.source.analysis.manifest;
+    // A bundle's name is no package's.
+    if manifest.file == Mcpb::MANIFEST {
+        return None;
+    }
     let package = Package::new(
         manifest.ecosystem?,
         manifest.name.as_ref()?,

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use futures::future::join_all;
 use mcpassay_checks::{Purpose, stand_in};
 use mcpassay_collect::gateway::Exchange;
-use mcpassay_collect::{Collector, Depth, Wanted, mcp_registry};
+use mcpassay_collect::{Analysed, Collector, Depth, Wanted, mcp_registry};
 use mcpassay_configs::Masker;
 use mcpassay_model::lists::grouped;
 use mcpassay_model::records::{Listing, PackageKey, Records};
@@ -120,6 +120,13 @@ async fn ask(
             acquire::for_review(inputs, named.as_ref(), collector, reader, &mut wanted).await?
         }
         Subject::Entries(_) => configured,
+        Subject::Local(local) => {
+            let (mut facts, source) =
+                (Facts::of_one(typed, typed, Launch::default()), acquire::whole(local, collector, reader).await);
+            let code = Lookup::of(Ok(Arc::new(Source { origin: typed.clone(), ..(*source).clone() })), Vec::new());
+            facts.servers.iter_mut().for_each(|server| server.code.push(code.clone()));
+            facts
+        }
         Subject::Url(probed) => Facts::of_one(typed, typed, probed.launch()),
         Subject::Artifact(target) => Facts::of_one(typed, typed, Launch::of((**target).clone())),
         _ if named.as_ref().is_some_and(|it| it.entry.answer == Answer::Missing) => {
@@ -131,6 +138,14 @@ async fn ask(
             entry.map(|it| it.launch.clone()).unwrap_or_default(),
         ),
     };
+    if let Some((collector, entry)) = collector.zip(entry).filter(|_| facts.acquired.is_none()) {
+        let reads = entry
+            .mcpbs
+            .iter()
+            .map(async |it| code_of(reader.read_release(collector, it, "").await, format!("mcpb:{}", it.name)));
+        let code = join_all(reads).await;
+        facts.servers.iter_mut().for_each(|server| server.code.extend(code.clone()));
+    }
     let chosen = || facts.servers.iter().filter(|server| inputs.entries().is_none_or(|it| it.is_chosen(&server.name)));
     let mut records = match (collector, &inputs.subject) {
         (_, Subject::Tools { list, .. }) => {
@@ -139,6 +154,7 @@ async fn ask(
         (_, Subject::Url(Probed { url: Some(url), answer: Some(probe), .. })) => {
             Records { probes: [(url.clone(), (**probe).clone())].into(), ..Records::default() }
         }
+        (_, Subject::Local(_)) if facts.acquired.is_none() => Records::default(),
         (None, _) => Records { skipped: Some(NOTHING_CACHED), named, ..Records::default() },
         (Some(collector), _) => {
             chosen().flat_map(|server| [&server.launch, &server.started]).for_each(|launch| wanted.add(launch, masker));
@@ -179,6 +195,11 @@ pub async fn listing(subject: &Subject, collector: Option<&Collector<'_>>) -> Op
     Some(Listing { entry, declared: None })
 }
 
+fn code_of(Lookup { answer, receipts }: Lookup<Analysed>, origin: String) -> Lookup<Arc<Source>> {
+    let source = answer.into_result().and_then(|it| it.ok_or("the registry has no archive of it")?.source);
+    Lookup::of(source.map(|it| Arc::new(Source { origin, ..it })), receipts)
+}
+
 /// Packages that resolve to one release share its source.
 async fn read_packages(
     packages: impl Iterator<Item = &Package>,
@@ -195,10 +216,8 @@ async fn read_packages(
     let progress = lookups.progress_bar("Reading packages", releases.len());
     let reads = releases.iter().map(async |alike| {
         let (package, version, release) = &alike[0];
-        let Lookup { answer, receipts } = reader.read_release(collector, package, version).await;
+        let code = code_of(reader.read_release(collector, package, version).await, release.to_string());
         progress.inc(1);
-        let source = answer.into_result().and_then(|it| it.ok_or("the registry has no archive of it")?.source);
-        let code = Lookup::of(source.map(|it| Arc::new(Source { origin: release.to_string(), ..it })), receipts);
         alike.iter().map(move |(package, ..)| (PackageKey::of(package), code.clone()))
     });
     join_all(reads).await.into_iter().flatten().collect()

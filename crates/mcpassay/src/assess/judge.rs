@@ -77,7 +77,7 @@ pub fn judge(inputs: &Inputs, facts: Facts, masker: &Masker) -> Result<Report> {
                 added.record_checks = record_checks::of_entry(&facts);
                 added.powers = Some(Box::new(Powers::of(server, &|text| masker.mask(text).into_owned())));
             }
-            Purpose::Check if facts.tool_places.is_none() => {
+            Purpose::Check if facts.tool_places.is_none() && !matches!(subject, Subject::Local(_)) => {
                 added.record_checks = Some(record_checks::of_target(&facts))
             }
             Purpose::Approval => added.observed = facts.locked.map(|entry| Box::new(lock::observe(&facts, entry))),

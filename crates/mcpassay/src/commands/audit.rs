@@ -73,7 +73,7 @@ pub fn list(arguments: &ListArguments) -> Result<Exit> {
 
 pub fn check(arguments: &CheckArguments) -> Result<Exit> {
     let settings = Settings::load(&arguments.lookup)?;
-    let (name, subject) = Subject::to_check(arguments.target.trim())?;
+    let (name, subject) = Subject::to_check(arguments.target.trim(), &settings)?;
     let lookups = Lookups::new(&settings, arguments.offline, arguments.output.quiet)?;
     let path = matches!(subject, Subject::Draft(_) | Subject::Tools { .. })
         .then(|| settings.machine.current_folder.join(&name));

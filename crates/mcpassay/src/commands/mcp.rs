@@ -39,7 +39,8 @@ fn run_errand(errand: Errand, network: &NetworkFlags, is_offline: bool) -> Resul
     let lookups = Lookups::new(&settings, is_offline, true)?;
     let (inputs, masker) = match errand {
         Errand::Check(target) => {
-            let ((name, mut subject), models) = (Subject::to_check(target.trim())?, settings.usable_models(&[]));
+            let ((name, mut subject), models) =
+                (Subject::to_check(target.trim(), &settings)?, settings.usable_models(&[]));
             if let Subject::Url(probed) = &mut subject {
                 probed.must_be_public = true;
             }

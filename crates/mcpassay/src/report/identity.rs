@@ -115,7 +115,8 @@ impl Identity {
             lines.push(("Package", facts.join(", ")));
         }
         for kind in &self.other_packages {
-            lines.push(("Package", format!("of the kind {kind}, which is not looked up")));
+            let fate = if kind == "mcpb" { "has no public records" } else { "is not looked up" };
+            lines.push(("Package", format!("of the kind {kind}, which {fate}")));
         }
         for ImageIdentity { image, digest } in &self.images {
             let digest = digest.as_deref().filter(|digest| !image.contains(digest)).unwrap_or_default();

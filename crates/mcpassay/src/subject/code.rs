@@ -10,12 +10,14 @@ use mcpassay_analysis::footprint::{LocalCode, Tracer};
 use mcpassay_analysis::isolated::Input;
 use mcpassay_configs::document::read_text;
 use mcpassay_configs::{Machine, without_secrets};
-use mcpassay_model::source::{Analysis, Coverage, Manifest, Source, SourceFile};
+use mcpassay_model::paths::within;
+use mcpassay_model::source::{Analysis, Coverage, Manifest, Mcpb, Source, SourceFile};
 use mcpassay_model::{Lookup, Server, Target, sha256};
 use serde::{Deserialize, Serialize};
 
 use crate::launchers::LocalRoot;
 use crate::lookup::Lookups;
+use crate::mcpb;
 use crate::sources::{Reader, TURNS, imports, read_archive};
 
 /// A bundle keeps the analysis, which is masked, and not the files.
@@ -56,14 +58,34 @@ pub fn read(path: &Path, reader: Reader<'_>, machine: &Machine) -> Result<Local>
     };
     let source = source.map_err(anyhow::Error::msg)?;
     ensure!(!source.analysis.files.is_empty(), "it holds no files");
+    ensure!(source.analysis.mcpb.is_some() || path.is_dir() || !mcpb::is_named_as_one(path), mcpb::NO_MANIFEST);
     let root =
         (path.is_dir() || archive_sha256.is_some()).then(|| LocalRoot::new(path.to_owned(), archive_sha256.clone()));
     Ok(Local { path: path.display().to_string(), folder, archive_sha256, source: Arc::new(source), root })
 }
 
+/// What a configured server runs on this machine.
+#[derive(PartialEq, Eq, Hash)]
+enum Code {
+    Script(LocalCode),
+    /// The folder of an installed MCPB bundle.
+    Extension(PathBuf),
+}
+
+/// The folder of the bundle that a server is, unless its launch runs code from elsewhere.
+fn extension_of(server: &Server) -> Option<PathBuf> {
+    let is_own = |target: &Target| match target {
+        Target::Script(script) => script.path.iter().all(|code| within(&code.path, ".").is_some()),
+        Target::Binary(code) => within(&code.path, ".").is_some(),
+        _ => false,
+    };
+    let folder = server.project.as_ref().filter(|_| server.is_mcpb && server.launch.targets.iter().all(is_own));
+    folder.map(PathBuf::from).filter(|folder| folder.join(Mcpb::MANIFEST).is_file())
+}
+
 /// Gives each server its local code, and the packages that its tasks and shell scripts run.
 pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machine, lookups: &Lookups) -> Result<()> {
-    let (mut tracer, mut users) = (tracer(machine), HashMap::<LocalCode, Vec<usize>>::new());
+    let (mut tracer, mut users) = (tracer(machine), HashMap::<Code, Vec<usize>>::new());
     for (at, server) in servers.iter_mut().enumerate() {
         let (script, packages) = tracer.local_code(&server.launch, crate::lock::project_of(server, machine));
         for mut package in packages {
@@ -71,7 +93,7 @@ pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machin
             package.registries.iter_mut().for_each(|choice| choice.region = server.region);
             server.started.targets.push(Target::Package(package));
         }
-        match script {
+        match extension_of(server).map(Code::Extension).or(script.map(Code::Script)) {
             _ if server.disabled => {}
             Some(script) => users.entry(script).or_default().push(at),
             None if server.launch.scripts().next().is_some() => {
@@ -82,9 +104,14 @@ pub fn read_scripts(servers: &mut [Server], reader: Reader<'_>, machine: &Machin
     }
     let progress = lookups.progress_bar("Reading scripts", users.len());
     let reads = users.into_iter().map(async |(script, users)| {
-        let origin = script.root.strip_prefix(&machine.current_folder).unwrap_or(&script.root).display().to_string();
+        let (Code::Script(LocalCode { root, .. }) | Code::Extension(root)) = &script;
+        let origin = root.strip_prefix(&machine.current_folder).unwrap_or(root).display().to_string();
+        let read = move |reader: Reader<'_>| match &script {
+            Code::Script(script) => read_script(script, reader),
+            Code::Extension(folder) => reader.read(Input::Extension(folder)),
+        };
         let _turn = TURNS.acquire().await;
-        let source = reader.in_background(move |reader| read_script(&script, reader)).await.map(|mut source| {
+        let source = reader.in_background(read).await.map(|mut source| {
             // A bundle will hold this, and a password could be guessed from the hash of a small file.
             source.analysis.digest.clear();
             source.analysis.files.iter_mut().for_each(|file| file.sha256 = None);

@@ -126,11 +126,15 @@ impl Inputs {
 
 impl Subject {
     /// What `check` is given, and how reports name it.
-    pub fn to_check(typed: &str) -> Result<(String, Self)> {
-        const FORMS: &str = "a registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, a URL, a tool list, or a server.json";
+    pub fn to_check(typed: &str, settings: &Settings) -> Result<(String, Self)> {
+        const FORMS: &str = "a registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, a URL, a tool list, an MCPB bundle, or a server.json";
         let (path, shown) = (Path::new(typed), without_secrets(typed));
         let is_file = path.exists() && !matches!(typed.split_once(':'), Some(("npm" | "pypi" | "oci", _)));
-        if is_file {
+        if is_file && crate::mcpb::is_named_as_one(path) {
+            let reader = Reader { models: &settings.usable_models(&[]), ..Reader::default() };
+            let local = code::read(path, reader, &settings.machine).with_context(|| format!("cannot check {shown}"))?;
+            return Ok((shown.into_owned(), Self::Local(Box::new(local))));
+        } else if is_file {
             let path = if path.is_dir() { path.join("server.json") } else { path.to_owned() };
             let is_code = path.extension().and_then(|it| it.to_str()).is_some_and(|it| listed(CODE_ENDINGS, it));
             ensure!(!is_code, "{shown} is code; use `mcpassay review {shown}`");
@@ -145,7 +149,9 @@ impl Subject {
                 Ok((probed.shown.clone(), Self::Url(probed)))
             }
             Some(subject) => Ok((typed.to_owned(), subject)),
-            None if typed.ends_with(".json") => bail!("cannot open {shown}: there is no such file"),
+            None if typed.ends_with(".json") || crate::mcpb::is_named_as_one(path) => {
+                bail!("cannot open {shown}: there is no such file")
+            }
             None => bail!("cannot tell what `{shown}` is; give {FORMS}"),
         }
     }
@@ -154,7 +160,7 @@ impl Subject {
     pub fn to_review(typed: &str, reader: Reader<'_>, documents: &[PathBuf], settings: &Settings) -> Result<Self> {
         const FORMS: &str = "a folder, a script, an archive, npm:NAME[@V], pypi:NAME[@V], github:OWNER/REPO[@REF], a registry name, or a URL";
         let shown = without_secrets(typed);
-        let is_archive = [".tgz", ".gz", ".whl", ".zip"].iter().any(|ending| typed.ends_with(ending));
+        let is_archive = [".tgz", ".gz", ".whl", ".zip", ".mcpb", ".dxt"].iter().any(|ending| typed.ends_with(ending));
         let subject = if Path::new(typed).exists() {
             let local = code::read(Path::new(typed), reader, &settings.machine);
             Self::Local(Box::new(local.with_context(|| format!("cannot review {shown}"))?))

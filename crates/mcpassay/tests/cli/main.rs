@@ -22,6 +22,7 @@ mod leaks;
 mod lock;
 mod lock_gates;
 mod manual;
+mod mcpb;
 mod misleading;
 mod offline;
 mod one_answer;

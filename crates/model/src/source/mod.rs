@@ -2,6 +2,7 @@
 
 mod elsewhere;
 mod flows;
+mod mcpb;
 mod outside;
 mod places;
 
@@ -15,6 +16,7 @@ use crate::Ecosystem;
 use crate::tools::ToolList;
 pub use elsewhere::*;
 pub use flows::*;
+pub use mcpb::*;
 pub use outside::*;
 pub use places::*;
 
@@ -101,6 +103,8 @@ pub struct Analysis {
     pub needs: Vec<Need>,
     #[serde(default)]
     pub proxy: Option<Proxy>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mcpb: Option<Mcpb>,
 }
 
 impl Analysis {
@@ -119,7 +123,12 @@ impl Analysis {
 
     /// A folder of installed dependencies among the files.
     pub fn installed_folder(&self) -> Option<&str> {
-        let is_installed = |path: &&str| path.ends_with("node_modules/") || path.ends_with("site-packages/");
+        let is_installed = |path: &&str| {
+            // A bundle's versions may be those of a folder that pip has installed into.
+            path.ends_with("node_modules/")
+                || path.ends_with("site-packages/")
+                || (path.ends_with('/') && self.lock.as_ref().is_some_and(|lock| lock.file == *path))
+        };
         self.files.iter().map(|file| file.path.as_str()).find(is_installed)
     }
 
