@@ -20,6 +20,7 @@ mod languages;
 mod locations;
 pub mod markers;
 mod mcp;
+mod mcpb;
 pub mod models;
 pub mod package;
 mod patterns;
@@ -137,6 +138,7 @@ fn analyse_in(
         proxy: elsewhere.proxy,
         compiled: elsewhere.compiled,
         other_language: elsewhere.language.map(|it| it.name.to_owned()),
+        mcpb: None,
         manifest: manifests.main.clone(),
     }
 }

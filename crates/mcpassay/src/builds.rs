@@ -51,8 +51,8 @@ impl Reader<'_> {
         search.finish(own, read)
     }
 
-    /// The same for a program or an archive on this machine, of which no provenance is known.
-    pub async fn with_local_source(self, own: Source, collector: Option<&Collector<'_>>, name: &str) -> Source {
+    /// The same for a program, an archive or a bundle of which no provenance is known.
+    pub async fn with_claimed_source(self, own: Source, collector: Option<&Collector<'_>>, name: &str) -> Source {
         let Some(compiled) = self.program_of(&own) else { return own };
         let mut search = Search::new(self, collector, name.to_owned(), name);
         if let Compiled::Inside { go, .. } = compiled {
@@ -253,7 +253,7 @@ fn joined(mut source: Analysis, mut own: Analysis, artifact: &str) -> Analysis {
         .chain(own.variables.iter_mut().map(|it| &mut it.place.file))
         .chain(own.files.iter_mut().map(|it| &mut it.path));
     paths.for_each(|path| *path = format!("{artifact}/{path}"));
-    source.hooks = own.hooks;
+    (source.hooks, source.mcpb) = (own.hooks, own.mcpb);
     source.flows.extend(own.flows);
     source.secrets.extend(own.secrets);
     source.flow_gaps.extend(own.flow_gaps);

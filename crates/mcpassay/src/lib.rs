@@ -20,6 +20,8 @@ mod launchers;
 
 mod builds;
 
+mod mcpb;
+
 mod releases;
 
 mod settings;

@@ -1,8 +1,8 @@
 //! The one way from a package's release to its analysed source, for every command and for the catalog.
 
-use mcpassay_analysis::package::MAX_ARCHIVE_BYTES;
+use mcpassay_analysis::package::{MAX_ARCHIVE_BYTES, name_of};
 use mcpassay_collect::{Analysed, Archive, Collector};
-use mcpassay_model::{Answer, Lookup, Package};
+use mcpassay_model::{Answer, Ecosystem, Lookup, Package};
 
 use crate::launchers::Root;
 use crate::sources::{Reader, TURNS};
@@ -13,10 +13,21 @@ impl Reader<'_> {
     pub async fn read_release(self, collector: &Collector<'_>, package: &Package, version: &str) -> Lookup<Analysed> {
         let _turn = TURNS.acquire().await;
         let fetched = collector.release_archive(package, version, MAX_ARCHIVE_BYTES).await;
-        self.analyse(collector, fetched, Some((package, version))).await
+        let is_bundle = package.ecosystem == Ecosystem::Mcpb;
+        let release = (!is_bundle).then_some((package, version));
+        let mut lookup = self.analyse(collector, fetched, release).await;
+        if let Answer::Found(Analysed { source: Ok(source), .. }) = &mut lookup.answer {
+            let own = std::mem::take(source);
+            *source = match release {
+                Some(release) => self.with_built_source(own, collector, release).await,
+                None => self.with_claimed_source(own, Some(collector), name_of(&package.name)).await,
+            };
+            lookup.receipts.extend(source.built.iter().flat_map(|it| it.receipts.clone()));
+        }
+        if is_bundle { crate::mcpb::as_listed(package, lookup) } else { lookup }
     }
 
-    /// Without `release`, the archive is a repository's.
+    /// Without `release`, the archive is a repository's or a bundle.
     pub async fn analyse(
         self,
         collector: &Collector<'_>,
@@ -32,10 +43,7 @@ impl Reader<'_> {
         let mut source = self.source_of(&archive, Vec::new()).await;
         if let Ok(own) = source {
             let root = release.map_or(Root::Repository(&archive), |it| Root::Release(&archive, it.0, it.1));
-            let mut whole = self.follow(root, own, Some(collector)).await;
-            if let Some(release) = release {
-                whole = self.with_built_source(whole, collector, release).await;
-            }
+            let whole = self.follow(root, own, Some(collector)).await;
             receipts.extend(whole.receipts());
             source = Ok(whole);
         }

@@ -30,6 +30,8 @@ pub enum Ecosystem {
     Gem,
     Composer,
     Maven,
+    /// An MCPB bundle at a URL, whose version is its SHA-256.
+    Mcpb,
 }
 
 impl Ecosystem {

@@ -36,7 +36,7 @@ pub fn read(tree: &Tree, manifests: &Manifests, other_language: Option<&str>) ->
     of_formats(tree, ecosystem).or_else(|| ecosystem.is_none_or(|it| it == Ecosystem::Go).then(of_go)?)
 }
 
-fn of_formats(tree: &Tree, ecosystem: Option<Ecosystem>) -> Option<LockFile> {
+pub fn of_formats(tree: &Tree, ecosystem: Option<Ecosystem>) -> Option<LockFile> {
     let mut fitting = FORMATS.iter().filter(|(_, own, _)| ecosystem.is_none_or(|it| it == *own));
     fitting.find_map(|format| parsed(tree, format.0, format))
 }

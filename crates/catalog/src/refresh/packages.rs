@@ -13,7 +13,7 @@ use mcpassay_checks::record_checks::Topic;
 use mcpassay_collect::downloads::{self, Usage};
 use mcpassay_collect::{Depth, Wanted, sdk};
 use mcpassay_model::records::{PackageKey, PackageRecord, Records};
-use mcpassay_model::source::Hindrance;
+use mcpassay_model::source::{Hindrance, ListedHash};
 use mcpassay_model::tools::ToolList;
 use mcpassay_model::{Answer, Ecosystem, Launch, Lookup, Package, Region, Target};
 use serde::{Deserialize, Serialize};
@@ -94,7 +94,8 @@ impl Batch<'_> {
     }
 
     async fn of_server(&self, server: &Server, found: &Found) -> Result<Finding> {
-        if let Some(image) = server.row.entry.launch.own_image() {
+        let entry = &server.row.entry;
+        if let Some(image) = entry.launch.own_image().filter(|_| entry.releases().next().is_none()) {
             return Ok(Box::pin(self.of_image(server, image, &found.reader)).await);
         }
         let (now, mut all) = (self.catalog.now(), Vec::new());
@@ -105,6 +106,15 @@ impl Batch<'_> {
                 let (learnt, advisories) = join(learning, self.advisories(server, package, record)).await;
                 all.push((package_key(package), Learnt { advisories, ..learnt? }));
             }
+        }
+        for bundle in server.row.entry.mcpbs.iter().take(MOST_ARCHIVES.saturating_sub(all.len())) {
+            let (key, mut learnt) = (package_key(bundle), Learnt::default());
+            let mut seen = server.facts.checked.packages.get(&key).cloned().unwrap_or_default();
+            let hash = bundle.version.as_deref().unwrap_or_default();
+            if !seen.archive.as_ref().is_some_and(|it| it.version == hash && it.analysis_version == ANALYSIS_VERSION) {
+                seen.archive = Some(Box::pin(self.archive(server, bundle, hash, &found.reader, &mut learnt)).await);
+            }
+            all.push((key, Learnt { seen: Some(seen), ..learnt }));
         }
         let (checks, first) = (server.row.record_checks(&found.records, now), all.first().map(|it| it.0.clone()));
         // The tools stay those of one package, so that two packages do not read as one that changes.
@@ -245,6 +255,10 @@ impl Batch<'_> {
             || source.proxied_url().is_some()
             || source.may_be_read_later()
         {
+            seen.analysis_version = 0;
+        }
+        // So does a bundle that no hash pins.
+        if analysis.mcpb.as_ref().is_some_and(|it| it.listed_hash != Some(ListedHash::Matches)) {
             seen.analysis_version = 0;
         }
         learnt.is_incomplete |= source.unfollowed.iter().any(|it| it.cause == Hindrance::Unavailable);

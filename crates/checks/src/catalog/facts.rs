@@ -199,20 +199,20 @@ impl Checked {
     }
 }
 
-/// `npm:NAME` or `pypi:NAME`.
+/// `npm:NAME`, `pypi:NAME` or `mcpb:URL`.
 pub fn package_key(package: &mcpassay_model::Package) -> String {
     format!("{}:{}", package.ecosystem.prefix(), package.canonical_name())
 }
 
 /// Whether both entries list one version of this package.
 fn share_a_release(one: &Entry, other: &Entry, key: &str) -> bool {
-    let is_in_other = |version| other.launch.packages().any(|it| package_key(it) == key && it.version == version);
-    one.launch.packages().any(|package| package_key(package) == key && is_in_other(package.version.clone()))
+    let is_in_other = |version| other.releases().any(|it| package_key(it) == key && it.version == version);
+    one.releases().any(|package| package_key(package) == key && is_in_other(package.version.clone()))
 }
 
 fn have_same_artifacts(one: &Entry, other: &Entry) -> bool {
     let [own, others] = [one, other].map(|entry| entry.launch.own_image().map(|image| &image.written));
-    one.launch.packages().eq(other.launch.packages()) && own == others
+    one.releases().eq(other.releases()) && own == others
 }
 
 impl Facts {
@@ -239,7 +239,7 @@ impl Facts {
             (checked.repository_owner, counted.repository) = (None, None);
         }
         if !have_same_artifacts(before, after) {
-            let is_listed = |key: &String| after.launch.packages().any(|package| package_key(package) == *key);
+            let is_listed = |key: &String| after.releases().any(|package| package_key(package) == *key);
             checked.forget(Topic::Package);
             checked.claims.retain(|claim| claim.method != Method::Artifact);
             checked.packages.retain(|key, _| is_listed(key));

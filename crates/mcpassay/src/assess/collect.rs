@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use futures::future::join_all;
 use mcpassay_checks::{Purpose, stand_in};
 use mcpassay_collect::gateway::Exchange;
-use mcpassay_collect::{Collector, Depth, Wanted, mcp_registry};
+use mcpassay_collect::{Analysed, Collector, Depth, Wanted, mcp_registry};
 use mcpassay_configs::Masker;
 use mcpassay_model::lists::grouped;
 use mcpassay_model::records::{Listing, PackageKey, Records};
@@ -106,21 +106,26 @@ async fn ask(
 ) -> Result<(Facts, Sources)> {
     let (typed, named) = (&inputs.name, listing(&inputs.subject, collector).await);
     let entry = named.as_ref().and_then(|listing| listing.entry.found());
-    let is_typed = match &inputs.subject {
-        _ if inputs.must_be_public => false,
-        subject => !matches!(subject, Subject::Name(_) | Subject::Draft(_)) || inputs.purpose == Purpose::Review,
-    };
+    let is_typed = !matches!(inputs.subject, Subject::Name(_) | Subject::Draft(_)) || inputs.purpose == Purpose::Review;
     let mut wanted = match inputs.purpose {
         Purpose::Approval => Wanted::to_depth(Depth::Screening),
         Purpose::List | Purpose::Audit => Wanted::default(),
         Purpose::Probe => Wanted::probing(matches!(&inputs.subject, Subject::Url(probed) if probed.is_known_modern)),
         Purpose::Check | Purpose::Review => Wanted::about(named.clone(), is_typed),
     };
+    wanted.must_be_public = inputs.must_be_public;
     let mut facts = match &inputs.subject {
         _ if inputs.purpose == Purpose::Review => {
             acquire::for_review(inputs, named.as_ref(), collector, reader, &mut wanted).await?
         }
         Subject::Entries(_) => configured,
+        Subject::Local(local) => {
+            let (mut facts, source) =
+                (Facts::of_one(typed, typed, Launch::default()), acquire::whole(local, collector, reader).await);
+            let code = Lookup::of(Ok(Arc::new(Source { origin: typed.clone(), ..(*source).clone() })), Vec::new());
+            facts.servers.iter_mut().for_each(|server| server.code.push(code.clone()));
+            facts
+        }
         Subject::Url(probed) => Facts::of_one(typed, typed, probed.launch()),
         Subject::Artifact(target) => Facts::of_one(typed, typed, Launch::of((**target).clone())),
         _ if named.as_ref().is_some_and(|it| it.entry.answer == Answer::Missing) => {
@@ -132,6 +137,14 @@ async fn ask(
             entry.map(|it| it.launch.clone()).unwrap_or_default(),
         ),
     };
+    if let Some((collector, entry)) = collector.zip(entry).filter(|_| facts.acquired.is_none()) {
+        let reads = entry
+            .mcpbs
+            .iter()
+            .map(async |it| code_of(reader.read_release(collector, it, "").await, format!("mcpb:{}", it.name)));
+        let code = join_all(reads).await;
+        facts.servers.iter_mut().for_each(|server| server.code.extend(code.clone()));
+    }
     let chosen = || facts.servers.iter().filter(|server| inputs.entries().is_none_or(|it| it.is_chosen(&server.name)));
     let mut records = match (collector, &inputs.subject) {
         (_, Subject::Tools { list, .. }) => {
@@ -140,6 +153,7 @@ async fn ask(
         (_, Subject::Url(Probed { url: Some(url), answer: Some(probe), .. })) => {
             Records { probes: [(url.clone(), (**probe).clone())].into(), ..Records::default() }
         }
+        (_, Subject::Local(_)) if facts.acquired.is_none() => Records::default(),
         (None, _) => Records { skipped: Some(NOTHING_CACHED), named, ..Records::default() },
         (Some(collector), _) => {
             chosen().flat_map(|server| [&server.launch, &server.started]).for_each(|launch| wanted.add(launch, masker));
@@ -203,8 +217,13 @@ async fn add_built_source(
         && let Some(own) = code.found().cloned()
     {
         let _turn = TURNS.acquire().await;
-        *code = cited(Box::pin(reader.with_local_source((*own).clone(), collector, &own.origin)).await);
+        *code = cited(Box::pin(reader.with_claimed_source((*own).clone(), collector, &own.origin)).await);
     }
+}
+
+fn code_of(Lookup { answer, receipts }: Lookup<Analysed>, origin: String) -> Lookup<Arc<Source>> {
+    let source = answer.into_result().and_then(|it| it.ok_or("the registry has no archive of it")?.source);
+    Lookup::of(source.map(|it| Arc::new(Source { origin, ..it })), receipts)
 }
 
 /// Packages that resolve to one release share its source.
@@ -226,11 +245,9 @@ async fn read_packages(
         let (package, version, release) = &alike[0];
         // The compiled programs that a task starts are mostly build tools.
         let stops_at_programs = !alike.iter().any(|(package, ..)| launched.contains(&PackageKey::of(package)));
-        let Lookup { answer, receipts } =
-            Reader { stops_at_programs, ..reader }.read_release(collector, package, version).await;
+        let reader = Reader { stops_at_programs, ..reader };
+        let code = code_of(reader.read_release(collector, package, version).await, release.to_string());
         progress.inc(1);
-        let source = answer.into_result().and_then(|it| it.ok_or("the registry has no archive of it")?.source);
-        let code = Lookup::of(source.map(|it| Arc::new(Source { origin: release.to_string(), ..it })), receipts);
         alike.iter().map(move |(package, ..)| (PackageKey::of(package), code.clone()))
     });
     join_all(reads).await.into_iter().flatten().collect()

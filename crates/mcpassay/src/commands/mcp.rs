@@ -39,7 +39,7 @@ fn run_errand(errand: Errand, network: &NetworkFlags, is_offline: bool) -> Resul
     let lookups = Lookups::new(&settings, is_offline, true)?;
     let (inputs, masker) = match errand {
         Errand::Check(target) => {
-            let ((name, subject), models) = (Subject::to_check(target.trim())?, settings.usable_models(&[]));
+            let ((name, subject), models) = (Subject::to_check(target.trim(), &settings)?, settings.usable_models(&[]));
             (
                 Inputs { models, must_be_public: true, ..Inputs::new(&settings, Purpose::Check, name, subject) },
                 Masker::default(),

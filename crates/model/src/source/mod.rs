@@ -3,6 +3,7 @@
 mod builds;
 mod elsewhere;
 mod flows;
+mod mcpb;
 mod outside;
 mod places;
 
@@ -17,6 +18,7 @@ use crate::tools::ToolList;
 pub use builds::*;
 pub use elsewhere::*;
 pub use flows::*;
+pub use mcpb::*;
 pub use outside::*;
 pub use places::*;
 
@@ -145,6 +147,8 @@ pub struct Analysis {
     /// The server's language, if it is one that is not analysed.
     #[serde(default)]
     pub other_language: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mcpb: Option<Mcpb>,
 }
 
 impl Analysis {
@@ -163,7 +167,12 @@ impl Analysis {
 
     /// A folder of installed dependencies among the files.
     pub fn installed_folder(&self) -> Option<&str> {
-        let is_installed = |path: &&str| path.ends_with("node_modules/") || path.ends_with("site-packages/");
+        let is_installed = |path: &&str| {
+            // A bundle's versions may be those of a folder that pip has installed into.
+            path.ends_with("node_modules/")
+                || path.ends_with("site-packages/")
+                || (path.ends_with('/') && self.lock.as_ref().is_some_and(|lock| lock.file == *path))
+        };
         self.files.iter().map(|file| file.path.as_str()).find(is_installed)
     }
 
