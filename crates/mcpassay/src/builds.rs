@@ -209,7 +209,10 @@ impl<'s> Search<'s> {
             Err((cause, detail)) => {
                 let is_offline = self.reader.is_offline && cause == NoSource::Unavailable;
                 let cause = if is_offline { NoSource::Offline } else { cause };
-                let gap = explanation(cause, &built, &detail);
+                let compiled = own.analysis.compiled.as_ref();
+                let what = compiled.map_or("it is an image".into(), Compiled::phrase);
+                let gap = format!("{what}, {}", explanation(cause, &built, &detail));
+                own.analysis.tool_gaps.retain(|known| compiled.is_none_or(|it| *known != it.sentence()));
                 own.analysis.tool_gaps.insert(0, gap.clone());
                 (built.cause, built.gap) = (Some(cause), Some(gap));
             }
@@ -282,6 +285,6 @@ fn explanation(cause: NoSource, built: &Built, detail: &str) -> String {
             "holds other servers, and this one's folder is not known; review it with --subfolder".into()
         }
     };
-    let place = built.repository.as_ref().map(|it| format!(", {it} at {},", built.revisions.join(" or ")));
-    format!("its program's source{} {why}", place.unwrap_or_default())
+    let place = built.repository.as_ref().map(|it| format!(" ({it} at {})", built.revisions.join(" or ")));
+    format!("whose source{} {why}", place.unwrap_or_default())
 }

@@ -189,6 +189,21 @@ fn a_local_program_is_reviewed_by_its_build_information() {
 }
 
 #[test]
+fn a_bundles_program_is_reviewed_by_its_source() {
+    let (_world, home, _) = native(UNSAFE);
+    let server = json!({"type": "binary", "entry_point": "notes", "mcp_config": {"command": "${__dirname}/notes"}});
+    let manifest = json!({"manifest_version": "0.3", "name": "notes", "version": "1.0.0", "server": server});
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (path, bytes) in [("manifest.json", manifest.to_string().into_bytes()), ("notes", usual_program())] {
+        zip.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut zip, &bytes).unwrap();
+    }
+    home.write("notes.mcpb", zip.finish().unwrap().into_inner());
+    assert_eq!(outcome(&home, "notes.mcpb"), "build_information, NOT RECOMMENDED");
+    assert!(home.run("check --json notes.mcpb").says("SR-1.1"));
+}
+
+#[test]
 fn a_configured_program_is_followed_only_if_it_is_for_mcp_and_not_private() {
     for (folder, private, is_read) in [("mcp", "", true), ("cli", "", false), ("mcp", "github.com/acme", false)] {
         let (world, mut home, _) = native(UNSAFE);

@@ -30,12 +30,17 @@ pub enum Compiled {
 }
 
 impl Compiled {
-    pub fn sentence(&self) -> String {
+    pub fn phrase(&self) -> String {
         match self {
-            Self::Inside { file, .. } => format!("it starts a compiled program ({file}), which is not analysed"),
-            Self::PerPlatform(_) => "it starts a compiled program from a dependency, which is not analysed".into(),
-            Self::Downloaded => "it starts a program that it downloads, which is not analysed".into(),
+            Self::Inside { file, .. } => format!("it starts a compiled program ({file})"),
+            Self::PerPlatform(_) => "it starts a compiled program from a dependency".into(),
+            Self::Downloaded => "it starts a program that it downloads".into(),
         }
+    }
+
+    /// Its gap where no source is looked for.
+    pub fn sentence(&self) -> String {
+        format!("{}, which is not analysed", self.phrase())
     }
 }
 
