@@ -179,7 +179,8 @@ fn providers(module: &str, is_command: bool, owner: Option<&str>, program: &Prog
         return Vec::new();
     };
     let is_known = |library: &str| {
-        library.starts_with("@modelcontextprotocol/")
+        // The reference servers share the SDK's scope.
+        library.strip_prefix("@modelcontextprotocol/").is_some_and(|name| !name.starts_with("server-"))
             || !program.models.of(program.language(at).name(), library).is_empty()
     };
     let library = library_of(module, program, at);

@@ -274,6 +274,10 @@ impl Observed {
                 let code = Code { version: Some(version), integrity: Some(hash), ..Code::default() };
                 self.pin.code.entry(name).or_insert(code);
             }
+            for (folder, hash) in source.analysis.mcpb.iter().flat_map(|mcpb| &mcpb.shipped) {
+                let code = Code { integrity: Some(format!("sha256:{hash}")), ..Code::default() };
+                self.pin.code.insert(format!("shipped:./{folder}"), code);
+            }
             for lost in &source.unfollowed {
                 self.unknown.insert(format!("{}:{}", lost.ecosystem.prefix(), lost.name), lost.gap.clone());
                 gap = gap.or(Some(&lost.gap));

@@ -82,6 +82,7 @@ pub fn read(text: &str, form: McpbForm) -> Result<Option<McpbManifest>, UnpackEr
             static_responses: responses.map(masked),
             launches: serde_json::from_value(launches).map_err(|_| bad("has a launch that cannot be read".into()))?,
             sensitive: sensitive.collect(),
+            shipped: Default::default(),
             listed_hash: None,
         },
         identity: Manifest {

@@ -51,6 +51,8 @@ pub fn analyse(
         // No registry is asked for code, and no installer runs.
         (analysis.needs, analysis.hooks) = (Vec::new(), Vec::new());
     }
+    let shipped = tree.joined.iter().filter(|it| shelf.holds(&it.folder));
+    manifest.declared.shipped = shipped.map(|it| (it.folder.clone(), tree.digest_of(&it.folder))).collect();
     gaps.dedup();
     analysis.tool_gaps.splice(..0, gaps);
     analysis.lock = shelf.lock().filter(|_| !is_project).or(analysis.lock);

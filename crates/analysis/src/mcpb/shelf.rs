@@ -60,6 +60,10 @@ impl<'s> Shelf<'s> {
         self.folders.is_empty()
     }
 
+    pub fn holds(&self, path: &str) -> bool {
+        self.folders.iter().any(|folder| mcpassay_model::paths::within(path, folder).is_some())
+    }
+
     /// The folders from which Python imports.
     pub fn python_folders(&self) -> impl Iterator<Item = &String> {
         self.folders.iter().filter(|it| !is_for_node(it))

@@ -127,7 +127,13 @@ impl Tree {
 
     /// One hash over the path and the contents of every file that was unpacked.
     pub fn digest(&self) -> String {
-        let lines = self.files.iter().filter_map(|file| Some(format!("{}  {}\n", file.sha256.as_ref()?, file.path)));
+        self.digest_of("")
+    }
+
+    /// The same for one folder.
+    pub fn digest_of(&self, folder: &str) -> String {
+        let lines =
+            self.under_folder(folder).filter_map(|file| Some(format!("{}  {}\n", file.sha256.as_ref()?, file.path)));
         sha256(lines.collect::<String>().as_bytes())
     }
 }

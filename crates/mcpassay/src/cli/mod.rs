@@ -234,7 +234,7 @@ pub struct ProbeArguments {
 
 #[derive(Debug, Args)]
 pub struct CheckArguments {
-    /// A registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, a URL, a saved tool list, or your own server.json
+    /// A registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, a URL, a saved tool list, an MCPB bundle, or your own server.json
     pub target: String,
     /// Open no network connection, and answer from the cache
     #[arg(long)]

@@ -23,7 +23,7 @@ Exit status:
     mut_arg("quiet", |it| it.help("Show only the verdict, its scope and the serious findings"))
 )]
 pub struct ReviewArguments {
-    /// A folder, a script, an archive, npm:NAME[@V], pypi:NAME[@V], github:OWNER/REPO[@REF], a registry name, or a hosted server's URL
+    /// A folder, a script, an archive, an MCPB bundle, npm:NAME[@V], pypi:NAME[@V], github:OWNER/REPO[@REF], a registry name, or a hosted server's URL
     #[arg(required_unless_present = "from")]
     pub target: Option<String>,
     /// Review each target in this file, one to a line (- for standard input)

@@ -113,6 +113,10 @@ fn a_server_in_a_shipped_dependency_is_read_from_the_bundle() {
     assert!(!texts(&whole["files"], "path").contains(&"node_modules/banner/index.js"));
     assert!(world.requests("osv")[0].body.contains("1.0.3"));
     assert_eq!(review(pack(json!({}), &files[..4]))["result"]["verdict"], "INCOMPLETE");
+    let reference = "@modelcontextprotocol/server-notes";
+    let (start, path) = (format!("import '{reference}';"), format!("node_modules/{reference}/index.js"));
+    let scoped = review(pack(json!({}), &[("server/index.js", &start), (&path, &code)]));
+    assert_eq!(texts(&scoped["tools"], "file"), [path.as_str()]);
     let direct = launching(json!({"args": ["${__dirname}/node_modules/core/index.js"]}));
     assert_eq!(texts(&review(pack(direct, &files[3..]))["tools"], "name"), ["count_words"]);
     assert!(world.requests("npm").is_empty());
@@ -203,7 +207,8 @@ fn an_installed_extension_is_listed_audited_and_locked() {
 
     install(&format!("{SOUND}\n{}", FLAWED.replace("count_words", "extra")));
     assert_eq!(ids(&home.report("")["servers"][0], false), "MB-1.1 SR-1.1");
-    assert!(run("audit --offline --locked").says("LK-"));
+    let drift = run("audit --offline --locked");
+    assert!(drift.says("shipped:./node_modules/core now hashes to"), "{}{}", drift.out, drift.err);
 
     let overrides = json!({"linux": {"command": "sudo"}, "darwin": {"command": "sudo"}});
     for (overrides, is_raised) in [(overrides, true), (json!({"win32": {"command": "sudo"}}), false)] {

@@ -1,5 +1,7 @@
 //! What the manifest of an MCPB bundle declares.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -23,6 +25,8 @@ pub struct Mcpb {
     /// The usual one, and then that of each platform with one of its own.
     pub launches: Vec<Launch>,
     pub sensitive: Vec<SensitiveSetting>,
+    /// The hash of each of its dependencies that was read, by its folder.
+    pub shipped: BTreeMap<String, String>,
     /// Present for one that a registry entry lists.
     pub listed_hash: Option<ListedHash>,
 }

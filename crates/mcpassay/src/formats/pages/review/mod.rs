@@ -117,7 +117,7 @@ fn scope(report: &Report, review: &Review) -> Vec<Block> {
     let (source, scope, analysis) = (&review.acquired.reviewed, &review.conclusion.scope, review.analysis());
     let (what, revision) = match source.material {
         Material::Release => ("the published archive, which has its registry's hash", "archive SHA-256 "),
-        Material::Archive => ("an archive from a file, not matched with a registry's hash", "archive SHA-256 "),
+        Material::Archive => ("an archive, not matched with a registry's hash", "archive SHA-256 "),
         Material::Repository => ("a repository; this is not a review of the published package", "commit "),
         Material::Folder => {
             ("files on this machine; this is not a review of the published package", "SHA-256 of its files ")
