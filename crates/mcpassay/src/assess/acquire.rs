@@ -112,11 +112,7 @@ async fn acquire(
                 .as_ref()
                 .map_or((Material::Folder, &analysis.digest), |hash| (Material::Archive, hash));
             let material = if local.is_program() { Material::Program } else { material };
-            let mut source = whole(local, collector, reader).await;
-            if material != Material::Folder && source.analysis.compiled.is_some() {
-                let reader = Reader { subfolder: reader.subfolder.filter(|_| local.is_program()), ..reader };
-                source = Arc::new(reader.with_claimed_source((*source).clone(), collector, name_of(&local.path)).await);
-            }
+            let source = local_source(local, collector, reader).await;
             let mut own = acquired(material, identity, revision.clone(), source, reader);
             own.reviewed.receipts = own.reviewed.source.receipts();
             Ok(Acquired { folder: local.folder.join(&own.folder), ..own })
@@ -156,6 +152,16 @@ async fn acquire(
         }
         _ => bail!("it holds no source to review"),
     }
+}
+
+/// All that stands for a local target: its own code, or the source of the program that it is or holds.
+pub async fn local_source(local: &Local, collector: Option<&Collector<'_>>, reader: Reader<'_>) -> Arc<Source> {
+    let source = whole(local, collector, reader).await;
+    if local.archive_sha256.is_none() || source.analysis.compiled.is_none() {
+        return source;
+    }
+    let reader = Reader { subfolder: reader.subfolder.filter(|_| local.is_program()), ..reader };
+    Arc::new(reader.with_claimed_source((*source).clone(), collector, name_of(&local.path)).await)
 }
 
 /// Local code with the dependencies that hold its server.

@@ -121,8 +121,9 @@ async fn ask(
         Subject::Entries(_) => configured,
         Subject::Local(local) => {
             let (mut facts, source) =
-                (Facts::of_one(typed, typed, Launch::default()), acquire::whole(local, collector, reader).await);
-            let code = Lookup::of(Ok(Arc::new(Source { origin: typed.clone(), ..(*source).clone() })), Vec::new());
+                (Facts::of_one(typed, typed, Launch::default()), acquire::local_source(local, collector, reader).await);
+            let code =
+                Lookup::of(Ok(Arc::new(Source { origin: typed.clone(), ..(*source).clone() })), source.receipts());
             facts.servers.iter_mut().for_each(|server| server.code.push(code.clone()));
             facts
         }

@@ -291,7 +291,8 @@ fn a_language_is_named_by_its_weight_and_a_helper_earns_no_approval() {
     let (helper, filler) = (server(SOUND), "// A line of the program.\n".repeat(400));
     let (rust, manifest) = (format!("use rmcp::Server;\n{filler}"), r#"{"name": "notes", "bin": "tools/helper.js"}"#);
     let java = "src/main/java/com/example/Notes.java";
-    let cases: [(&[(&str, &str)], Option<&str>); 5] = [
+    type Files<'f> = &'f [(&'f str, &'f str)];
+    let cases: [(Files<'_>, Option<&str>); 5] = [
         (&[("Cargo.toml", ""), ("a.c", "int a;"), ("src/main.rs", &filler)], Some("Rust")),
         (&[("pom.xml", ""), (java, &filler), ("a.rb", "a = 1")], Some("Java")),
         (&[("package.json", manifest), ("Cargo.toml", ""), ("src/main.rs", &rust)], Some("Rust")),
