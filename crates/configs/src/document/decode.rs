@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::UTF_8;
+use encoding_rs::{Encoding, UTF_8};
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -44,6 +44,10 @@ pub fn read_limited(reader: impl Read) -> Result<String, ReadError> {
 /// Decodes UTF-8, or UTF-16 with a byte-order mark. Stray bytes become U+FFFD, as they do in the clients, and every
 /// line ends in a line feed.
 pub fn decode(bytes: &[u8]) -> Result<String, ReadError> {
+    // Decoding a compiled library only to refuse it is slow.
+    if Encoding::for_bom(bytes).is_none() && memchr::memchr(0, bytes).is_some() {
+        return Err(ReadError::NotText);
+    }
     let (text, _, _) = UTF_8.decode(bytes);
     let has = |byte| memchr::memchr(byte, text.as_bytes()).is_some();
     if has(0) {

@@ -50,7 +50,7 @@ pub(super) fn effective(document: &Node, os: Option<Os>) -> Option<Node> {
 
 fn fill(node: &mut Node, defaults: &[(String, &Node)]) {
     match &mut node.value {
-        Value::Text(text) => {
+        Value::Text(text) if text.contains("${user_config.") => {
             for (variable, value) in defaults.iter().filter_map(|(name, node)| Some((name, node.text()?))) {
                 if text.len() + text.matches(variable).count() * value.len() <= MAX_FILLED_BYTES {
                     *text = text.replace(variable, value);
