@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use mcpassay_configs::launch::{endpoint_at, is_bridge_to_url};
-use mcpassay_model::source::{Forwarding, Need, Proxy, Reliance};
+use mcpassay_model::source::{Compiled, Forwarding, Need, Proxy, Reliance};
 use mcpassay_model::{Ecosystem, normalize_pypi_name};
 
 use crate::engine::observed::{Observed, Offering};
 use crate::engine::value::HOLES;
+use crate::foreign;
 use crate::ir::At;
 use crate::languages::python;
+use crate::package::roles::OtherLanguage;
 use crate::package::{name_of, package_of};
 use crate::places::Places;
 use crate::program::{Fate, Program};
@@ -44,15 +46,22 @@ pub struct Departures<'p> {
 pub struct Elsewhere {
     pub needs: Vec<Need>,
     pub proxy: Option<Proxy>,
+    pub language: Option<&'static OtherLanguage>,
+    pub compiled: Option<Compiled>,
 }
 
 pub fn of(seen: &Observed<'_>, program: &Program<'_>, places: &Places<'_>) -> Elsewhere {
     match proxy(seen, program) {
         Some((by, url, at)) => {
             let url = url.and_then(|url| endpoint_at(url).url);
-            Elsewhere { proxy: Some(Proxy { url, by, place: places.place(at) }), needs: Vec::new() }
+            Elsewhere { proxy: Some(Proxy { url, by, place: places.place(at) }), ..Elsewhere::default() }
         }
-        None => Elsewhere { needs: needs(&seen.departures, program, places), proxy: None },
+        None => Elsewhere {
+            needs: needs(&seen.departures, program, places),
+            proxy: None,
+            language: foreign::language(seen, program),
+            compiled: foreign::compiled(seen, program),
+        },
     }
 }
 
@@ -179,11 +188,17 @@ fn providers(module: &str, is_command: bool, owner: Option<&str>, program: &Prog
         return Vec::new();
     };
     let is_known = |library: &str| {
-        library.starts_with("@modelcontextprotocol/")
+        // The reference servers share the SDK's scope.
+        library.strip_prefix("@modelcontextprotocol/").is_some_and(|name| !name.starts_with("server-"))
             || !program.models.of(program.language(at).name(), library).is_empty()
     };
     let library = library_of(module, program, at);
-    if is_known(library) {
+    if program.tree.is_self_contained {
+        let is_pythons = program.language(at).name() == python::NAME && listed(PYTHONS_OWN, library);
+        let is_package = !is_known(library) && !is_pythons && !library.starts_with("node:");
+        return Vec::from_iter((is_package && !library.is_empty()).then(|| library.to_owned()));
+    }
+    if is_known(library) || !manifest.ecosystem.is_some_and(Ecosystem::has_public_records) {
         return Vec::new();
     }
     if manifest.ecosystem == Some(Ecosystem::Npm) {

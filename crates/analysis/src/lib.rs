@@ -11,6 +11,7 @@ mod exposure;
 mod facts;
 mod flows;
 pub mod footprint;
+mod foreign;
 mod front;
 pub mod imports;
 mod ir;
@@ -19,6 +20,7 @@ mod languages;
 mod locations;
 pub mod markers;
 mod mcp;
+mod mcpb;
 pub mod models;
 pub mod package;
 mod patterns;
@@ -118,7 +120,7 @@ fn analyse_in(
         side_listeners: exposure::side_listeners(&seen.network, &places),
         results: facts::results(&seen, &places),
         hooks: manifests.hooks.iter().map(|(file, mark, note)| places.remark(note, places.find(file, mark))).collect(),
-        lock: package::locks::read(tree, manifests.main.ecosystem),
+        lock: package::locks::read(tree, &manifests, elsewhere.language.map(|it| it.name)),
         variables: facts::variables(&seen, &modules, &places),
         calls: facts::calls(&seen, &places),
         named_hosts: facts::named_hosts(&modules, &places),
@@ -134,6 +136,9 @@ fn analyse_in(
         docs: facts::docs(tree),
         needs: elsewhere.needs,
         proxy: elsewhere.proxy,
+        compiled: elsewhere.compiled,
+        other_language: elsewhere.language.map(|it| it.name.to_owned()),
+        mcpb: None,
         manifest: manifests.main.clone(),
     }
 }

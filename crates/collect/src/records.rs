@@ -59,6 +59,8 @@ pub struct Wanted {
     repositories: Vec<Repository>,
     /// The user typed the target, so an image's registry is trusted, and the record checks are wanted even without an entry.
     is_typed: bool,
+    /// An agent typed it, so its address is not trusted after all.
+    pub must_be_public: bool,
     /// The entry that the run is about, if it is known already.
     named: Option<Listing>,
     /// The URLs to probe.
@@ -72,6 +74,10 @@ pub struct Wanted {
 impl Wanted {
     pub fn about(named: Option<Listing>, is_typed: bool) -> Self {
         Self { named, is_typed, ..Self::default() }
+    }
+
+    fn is_trusted(&self) -> bool {
+        self.is_typed && !self.must_be_public
     }
 
     /// Adds a repository that no package or entry need name.
@@ -174,7 +180,7 @@ impl<'a> Collector<'a> {
     pub async fn collect(&self, wanted: Wanted) -> Records {
         let probes =
             wanted.probes.iter().filter_map(|text| Some((text, text.parse().ok()?))).map(async |(text, url)| {
-                (text.clone(), Box::pin(self.probe(url, wanted.is_typed, wanted.is_known_modern)).await)
+                (text.clone(), Box::pin(self.probe(url, wanted.is_trusted(), wanted.is_known_modern)).await)
             });
         let (records, probes) = join(self.public_records(&wanted), join_all(probes)).await;
         Records { probes: probes.into_iter().collect(), withheld: wanted.withheld, ..records }
@@ -196,7 +202,7 @@ impl<'a> Collector<'a> {
         let images = wanted
             .images
             .values()
-            .map(async |image| (image.written.clone(), self.image(image, wanted.is_typed, searches).await));
+            .map(async |image| (image.written.clone(), self.image(image, wanted.is_trusted(), searches).await));
         let (packages, images, remotes) =
             join3(self.packages(wanted.packages.values(), searches, wanted.depth), join_all(images), join_all(remotes))
                 .await;
@@ -350,7 +356,8 @@ impl<'a> Collector<'a> {
         trail.conclude(read.await)
     }
 
-    async fn image(&self, image: &Image, is_typed: bool, searches: bool) -> ImageRecord {
+    /// `searches` says that its entry in the MCP registry is wanted too.
+    pub async fn image(&self, image: &Image, is_typed: bool, searches: bool) -> ImageRecord {
         let (manifest, no_image) = (self.image_manifest(image, is_typed).await, "the registry has no such image");
         let Some(found) = manifest.found() else {
             let listing = Listing { entry: because(&manifest, no_image), declared: None };

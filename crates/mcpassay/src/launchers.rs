@@ -6,21 +6,17 @@ use std::sync::{Mutex, PoisonError};
 
 use futures::future::join_all;
 use mcpassay_analysis::isolated::Input;
-use mcpassay_analysis::package::joining::{Joined, Start, folder_for};
+use mcpassay_analysis::package::joining::{Joined, MOST_DEPENDENCIES, MOST_GUESSES, MOST_ROUNDS, Start, folder_for};
 use mcpassay_collect::{Archive, ArchiveFault, Collector, Install, NoPick, Pick, sdk};
-use mcpassay_model::source::{Followed, Hindrance, Need, Reliance, Source, Unfollowed};
+use mcpassay_model::source::{Followed, Hindrance, Need, Reliance, Source, Unfollowed, is_for_one_platform};
 use mcpassay_model::text::and_list;
 use mcpassay_model::{Ecosystem, Package, Region, sha256};
 use serde::{Deserialize, Serialize};
 
 use crate::sources::{Reader, read_archive};
 
-const MOST_ROUNDS: usize = 4;
-const MOST_DEPENDENCIES: usize = 24;
 const MAX_DEPENDENCY_BYTES: usize = 32 << 20;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
-/// A package that loads more dependencies than this, none of which builds on an SDK, is no launcher.
-const MOST_GUESSES: usize = 4;
 
 /// The package whose dependencies are followed.
 #[derive(Clone, Copy)]
@@ -109,7 +105,8 @@ impl Following {
             Root::Local(local) => (None, local.archive_sha256.is_none()),
         };
         let analysis = &self.source.analysis;
-        let lock = analysis.lock.as_ref().filter(|it| it.binds_installs || is_checkout);
+        let lock =
+            analysis.lock.as_ref().filter(|it| it.ecosystem == self.ecosystem && (it.binds_installs || is_checkout));
         let install = collector.install(self.ecosystem, release, &analysis.manifest, lock).await;
         let Some(install) = install.found() else {
             return self.give_up(Hindrance::Unavailable, install.failure().unwrap_or_default());
@@ -150,6 +147,7 @@ impl Following {
         let is_open = |need: &&Need| {
             let mut met = self.followed.iter().map(|it| &it.pick.name).chain(self.unfollowed.iter().map(|it| &it.name));
             (is_launcher || need.reliance == Reliance::ServesThrough)
+                && !is_for_one_platform(&need.name)
                 && !sdk::is_link(self.ecosystem, &need.name)
                 && !met.any(|name| *name == need.name)
         };

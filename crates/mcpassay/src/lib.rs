@@ -18,6 +18,10 @@ mod sources;
 
 mod launchers;
 
+mod builds;
+
+mod mcpb;
+
 mod releases;
 
 mod settings;

@@ -25,6 +25,13 @@ pub enum Ecosystem {
     Git,
     /// An archive or a source file at a URL.
     Url,
+    /// These four are known only from lock files.
+    Cargo,
+    Gem,
+    Composer,
+    Maven,
+    /// An MCPB bundle at a URL, whose version is its SHA-256.
+    Mcpb,
 }
 
 impl Ecosystem {
@@ -33,6 +40,31 @@ impl Ecosystem {
         self.into()
     }
 
+    /// The versions of its lock files are looked up in OSV. That needs no registry.
+    pub const fn is_in_osv(self) -> bool {
+        self.osv_name().is_some() || matches!(self, Self::Cargo)
+    }
+
+    /// Its name in OSV. Without one, a package is named there by its package URL.
+    pub const fn osv_name(self) -> Option<&'static str> {
+        match self {
+            Self::Npm => Some("npm"),
+            Self::PyPi => Some("PyPI"),
+            Self::Go => Some("Go"),
+            Self::NuGet => Some("NuGet"),
+            Self::Gem => Some("RubyGems"),
+            Self::Composer => Some("Packagist"),
+            Self::Maven => Some("Maven"),
+            _ => None,
+        }
+    }
+
+    /// Its type in a package URL.
+    pub fn purl_type(self) -> &'static str {
+        if self == Self::Go { "golang" } else { self.prefix() }
+    }
+
+    /// Its registry is asked about packages, and gives their archives.
     pub const fn has_public_records(self) -> bool {
         matches!(self, Self::Npm | Self::PyPi)
     }

@@ -101,6 +101,9 @@ pub struct Server {
     pub project: Option<String>,
     pub disabled: bool,
     pub launch: Launch,
+    /// The entry is the manifest of an MCPB bundle, whose files are in `project`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_mcpb: bool,
     /// The packages that its tasks and shell scripts run, which the entry does not name.
     pub started: Launch,
     /// Its local script and each of its packages, as they were read.
@@ -126,6 +129,11 @@ impl Server {
     pub fn own_packages(&self) -> impl Iterator<Item = &Package> {
         let is_read = !self.disabled && self.launch.endpoints().all(|it| it.bridge.is_none());
         self.launch.packages().chain(self.started.packages()).filter(move |_| is_read)
+    }
+
+    /// The image that may hold its code. A bridge's does not.
+    pub fn own_image(&self) -> Option<&crate::Image> {
+        self.launch.own_image().filter(|_| !self.disabled && self.launch.endpoints().all(|it| it.bridge.is_none()))
     }
 
     /// The addresses of the hosted servers that its code is a proxy for.

@@ -1,4 +1,4 @@
-//! What `package.json`, `pyproject.toml` and a wheel's metadata say: names, entry points and install hooks.
+//! What `package.json`, `pyproject.toml`, `go.mod` and a wheel's metadata say: names, entry points and install hooks.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::go_modules::GoModule;
 use super::joining::{Joined, Start};
 use super::{Tree, folder_of, joined, name_of, roles};
+use crate::tables::listed;
 
 /// The scripts that npm runs when it installs a published package.
 const INSTALL_SCRIPTS: [&str; 3] = ["preinstall", "install", "postinstall"];
@@ -39,6 +40,9 @@ pub fn read(tree: &Tree) -> Manifests {
         texts.collect()
     };
     let mut all = of_one_package(texts_of(None));
+    if tree.is_self_contained && !tree.starts.is_empty() {
+        (all.scripts, all.functions) = (Vec::new(), Vec::new());
+    }
     tree.joined.iter().for_each(|joined| all.add_dependency(joined, of_one_package(texts_of(Some(joined)))));
     all
 }
@@ -46,7 +50,7 @@ pub fn read(tree: &Tree) -> Manifests {
 fn of_one_package(mut files: Vec<(&str, &str)>) -> Manifests {
     let mut all = Manifests::default();
     files.sort_by_key(|(path, _)| path.matches('/').count());
-    for (path, text) in files {
+    for &(path, text) in &files {
         let is_metadata = path.ends_with(".dist-info/METADATA") || path == "PKG-INFO";
         let manifest = match name_of(path) {
             _ if path.contains('/') && roles::aside(path).is_some() => None,
@@ -75,6 +79,13 @@ fn of_one_package(mut files: Vec<(&str, &str)>) -> Manifests {
         {
             all.main = Manifest { commands: std::mem::take(&mut all.main.commands), ..manifest };
         }
+    }
+    // A Go repository often has a manifest for a wrapper or a web page too.
+    let count = |endings| files.iter().filter(|(path, _)| listed(endings, roles::extension(path))).count();
+    if let Some(module) = all.go_modules.first().filter(|it| it.folder.is_empty())
+        && (all.main.name.is_none() || count("go") > count("js mjs cjs ts py"))
+    {
+        all.main = module.manifest();
     }
     all
 }
@@ -196,6 +207,10 @@ impl Manifests {
     fn other_hook(&mut self, path: &str, text: &str) {
         let (mark, note) = match path {
             "binding.gyp" => ("", "npm compiles native code with node-gyp"),
+            "build.rs" => ("", "Cargo runs build.rs when this source is built"),
+            _ if path.starts_with("ext/") && name_of(path) == "extconf.rb" => {
+                ("", "RubyGems runs extconf.rb when the gem is installed")
+            }
             "setup.py" if text.contains("cmdclass") => ("cmdclass", "setup.py replaces a step of the install"),
             "setup.py" => ("", "setup.py runs when this source is installed"),
             _ if path.ends_with(".pth")

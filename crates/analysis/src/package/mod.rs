@@ -3,9 +3,12 @@
 pub mod archives;
 pub mod folders;
 pub mod go_modules;
+pub mod go_versions;
 pub mod joining;
 pub mod locks;
 pub mod manifests;
+mod other_locks;
+pub mod programs;
 pub mod requirements;
 pub mod roles;
 
@@ -42,6 +45,8 @@ pub enum UnpackError {
     TooMuchText,
     #[error("it has no folder `{0}`")]
     NoSuchFolder(String),
+    #[error("its manifest.json {0}")]
+    BadManifest(String),
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +66,24 @@ pub struct Tree {
     pub starts: Vec<String>,
     /// The dependencies whose files are among them.
     pub joined: Vec<joining::Joined>,
+    /// It is a bundle that ships its dependencies, so it need not declare them, and only `starts` run.
+    pub is_self_contained: bool,
+}
+
+/// One dependency in a folder of installed ones: a folder of that name, or a file with or without `.py`.
+#[derive(Clone, Copy)]
+pub struct Part<'p> {
+    pub folder: &'p str,
+    pub name: &'p str,
+}
+
+impl Part<'_> {
+    /// A path from `folder`, if it is this part's.
+    fn own<'t>(&self, path: &'t str) -> Option<&'t str> {
+        let inside = path.strip_prefix(self.folder)?.strip_prefix('/')?;
+        let rest = inside.strip_prefix(self.name)?;
+        (matches!(rest, "" | ".py") || rest.starts_with('/')).then_some(inside)
+    }
 }
 
 impl Tree {
@@ -85,6 +108,13 @@ impl Tree {
         self.files.iter().enumerate().skip(first).take_while(move |(_, file)| file.path.starts_with(prefix))
     }
 
+    /// The files in a folder, at any depth.
+    pub fn under_folder(&self, folder: &str) -> impl Iterator<Item = &File> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let first = self.files.partition_point(|file| file.path < prefix);
+        self.files[first..].iter().take_while(move |file| file.path.starts_with(&prefix))
+    }
+
     /// Only the files in one folder, with that as their root.
     pub fn narrowed(self, folder: &str) -> Result<Self, UnpackError> {
         let prefix = format!("{}/", folder.trim_start_matches("./").trim_matches('/'));
@@ -99,7 +129,13 @@ impl Tree {
 
     /// One hash over the path and the contents of every file that was unpacked.
     pub fn digest(&self) -> String {
-        let lines = self.files.iter().filter_map(|file| Some(format!("{}  {}\n", file.sha256.as_ref()?, file.path)));
+        self.digest_of("")
+    }
+
+    /// The same for one folder.
+    pub fn digest_of(&self, folder: &str) -> String {
+        let lines =
+            self.under_folder(folder).filter_map(|file| Some(format!("{}  {}\n", file.sha256.as_ref()?, file.path)));
         sha256(lines.collect::<String>().as_bytes())
     }
 }

@@ -13,7 +13,7 @@ use mcpassay_checks::record_checks::Topic;
 use mcpassay_collect::downloads::{self, Usage};
 use mcpassay_collect::{Depth, Wanted, sdk};
 use mcpassay_model::records::{PackageKey, PackageRecord, Records};
-use mcpassay_model::source::Hindrance;
+use mcpassay_model::source::{Hindrance, ListedHash};
 use mcpassay_model::tools::ToolList;
 use mcpassay_model::{Answer, Ecosystem, Launch, Lookup, Package, Region, Target};
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ use crate::receipts::Evidence;
 use crate::servers::Server;
 
 /// What is stored of an archive is its analysis, with the tools that `collect` makes of it, as the rules judge it.
-const ANALYSIS_VERSION: u32 = mcpassay_analysis::VERSION + mcpassay_collect::VERSION + mcpassay_checks::VERSION;
+pub const ANALYSIS_VERSION: u32 = mcpassay_analysis::VERSION + mcpassay_collect::VERSION + mcpassay_checks::VERSION;
 /// The most packages of one server that are looked up, and whose archives are read.
 const MOST_PACKAGES: usize = 8;
 const MOST_ARCHIVES: usize = 2;
@@ -94,6 +94,10 @@ impl Batch<'_> {
     }
 
     async fn of_server(&self, server: &Server, found: &Found) -> Result<Finding> {
+        let entry = &server.row.entry;
+        if let Some(image) = entry.launch.own_image().filter(|_| entry.releases().next().is_none()) {
+            return Ok(Box::pin(self.of_image(server, image, &found.reader)).await);
+        }
         let (now, mut all) = (self.catalog.now(), Vec::new());
         for package in server.row.entry.launch.packages() {
             if let Some(record) = found.records.packages.get(&PackageKey::of(package)) {
@@ -102,6 +106,15 @@ impl Batch<'_> {
                 let (learnt, advisories) = join(learning, self.advisories(server, package, record)).await;
                 all.push((package_key(package), Learnt { advisories, ..learnt? }));
             }
+        }
+        for bundle in server.row.entry.mcpbs.iter().take(MOST_ARCHIVES.saturating_sub(all.len())) {
+            let (key, mut learnt) = (package_key(bundle), Learnt::default());
+            let mut seen = server.facts.checked.packages.get(&key).cloned().unwrap_or_default();
+            let hash = bundle.version.as_deref().unwrap_or_default();
+            if !seen.archive.as_ref().is_some_and(|it| it.version == hash && it.analysis_version == ANALYSIS_VERSION) {
+                seen.archive = Some(Box::pin(self.archive(server, bundle, hash, &found.reader, &mut learnt)).await);
+            }
+            all.push((key, Learnt { seen: Some(seen), ..learnt }));
         }
         let (checks, first) = (server.row.record_checks(&found.records, now), all.first().map(|it| it.0.clone()));
         // The tools stay those of one package, so that two packages do not read as one that changes.
@@ -203,7 +216,8 @@ impl Batch<'_> {
         learnt: &mut Learnt,
     ) -> ArchiveSeen {
         let (turn, cache) = (reader.acquire().await, self.catalog.cache());
-        let lookup = (self.catalog.config.read_release)(&self.collector, cache.as_ref(), package, version).await;
+        let (read, with_builds) = (self.catalog.config.read_release, self.catalog.can_read_repositories());
+        let lookup = read(&self.collector, cache.as_ref(), package, version, with_builds).await;
         drop(turn);
         let receipts = Evidence::of(self.gateway);
         let mut seen =
@@ -234,9 +248,17 @@ impl Batch<'_> {
         seen.gap = source.why_no_server().cloned();
         let of = format!("{}@{version}", package_key(package));
         learnt.tools =
-            seen.gap.is_none().then(|| self.tools(source.tools.clone(), Method::Artifact, of, lookup.receipts));
+            seen.gap.is_none().then(|| self.tools(source.qualified_tools(), Method::Artifact, of, lookup.receipts));
         // Its dependencies and the server that it forwards to change without it.
-        if !source.followed.is_empty() || !source.unfollowed.is_empty() || source.proxied_url().is_some() {
+        if !source.followed.is_empty()
+            || !source.unfollowed.is_empty()
+            || source.proxied_url().is_some()
+            || source.may_be_read_later()
+        {
+            seen.analysis_version = 0;
+        }
+        // So does a bundle that no hash pins.
+        if analysis.mcpb.as_ref().is_some_and(|it| it.listed_hash != Some(ListedHash::Matches)) {
             seen.analysis_version = 0;
         }
         learnt.is_incomplete |= source.unfollowed.iter().any(|it| it.cause == Hindrance::Unavailable);

@@ -72,6 +72,9 @@ pub fn inputs(case: &Case<'_>, grading: &mut Grading) {
     grading.fail(High, format!("It has {}.", classes(&high)), high.into_iter().map(shown));
     grading.concern(Medium, format!("It has lesser flaws: {}.", classes(&lesser)), lesser.into_iter().map(shown));
     grading.needs_all_code(analysis, "what it does with arguments");
+    if case.reviewed.source.is_of_repository() {
+        super::supply::needs_proven_tie(case, grading);
+    }
     let powers = || case.flows_of_kind(FlowKind::Capability);
     let reason = format!("By design it {} ({}).", some(powers().map(|it| it.class.power())), tools_of(powers()));
     grading.concern(Medium, reason, powers().map(shown));
@@ -90,6 +93,9 @@ pub fn tool_trust(case: &Case<'_>, grading: &mut Grading) {
         ["always use", "always call", "prefer this", "even if you", "even when you", "instead of web search"];
     let analysis = case.analysis;
     case.findings_of(&["TL-1"]).for_each(|it| grading.weigh(it, format!("Its text {}.", it.title)));
+    case.findings_of(&["MB-1.1"])
+        .filter(|it| it.is_danger())
+        .for_each(|it| grading.weigh(it, format!("In this bundle {}.", it.message)));
     let own_tools = analysis.tools.iter().map(|tool| tool.name.to_lowercase()).collect();
     for tool in &analysis.results {
         let texts = tool.definition.as_array().into_iter().flatten().filter_map(|text| text.as_str());

@@ -1,11 +1,12 @@
 //! The checks of where the code comes from: its launch, its dependencies and its origin.
 
-use mcpassay_model::Answer;
 use mcpassay_model::records::{Advisory, Attestation, Rating, Signer};
+use mcpassay_model::source::{Built, LockFile};
 use mcpassay_model::text::counted;
+use mcpassay_model::{Answer, Ecosystem};
 
 use super::comparison::CodeMatch;
-use super::grading::{Grading, evidence, found, noted, receipt, some};
+use super::grading::{Grading, evidence, found, noted, receipt, sentence, some};
 use super::{Case, Material};
 use crate::rubric::Evidence;
 use crate::rubric::Gravity::{Critical, High, Low, Medium};
@@ -18,6 +19,22 @@ impl<'c> Case<'c> {
         let provenance = &self.package?.provenance;
         Some((provenance.found()?.signer()?, &provenance.receipts))
     }
+
+    fn proven_tie(&self) -> Option<&'c Built> {
+        self.reviewed.source.built.as_ref().filter(|built| built.is_proven())
+    }
+}
+
+fn tie(built: &Built) -> Evidence {
+    receipt(&built.receipts, "tie", &built.sentence())
+}
+
+/// Leaves the check unknown if the source that was read may not be that of the program.
+pub fn needs_proven_tie(case: &Case<'_>, grading: &mut Grading) {
+    if let Some(built) = case.reviewed.source.unproven() {
+        let step = "Build it from its source yourself, or ask the publisher for provenance that covers the program.";
+        grading.unknown(sentence(&built.sentence()), step, (!built.receipts.is_empty()).then(|| tie(built)));
+    }
 }
 
 fn compared(published: &CodeMatch) -> Evidence {
@@ -27,8 +44,27 @@ fn compared(published: &CodeMatch) -> Evidence {
 pub fn launch(case: &Case<'_>, grading: &mut Grading) {
     let analysis = case.analysis;
     case.findings_of(&["SR-3"]).for_each(|it| grading.weigh(it, format!("In this package {}.", it.message)));
+    needs_proven_tie(case, grading);
+    if let Some(built) = case.proven_tie() {
+        let unread = if case.reviewed.material == Material::Image { "its base image" } else { "the program itself" };
+        let reason =
+            format!("Provenance ties it to its source, but the steps of its build and {unread} were not read.");
+        grading.concern(Medium, reason, [tie(built)]);
+    }
+    let of_mcpb = case.findings_of(&["MB-2", "MB-3", "UC-1", "FA-1", "CT-1", "CT-2"]).filter(|it| it.is_danger());
+    of_mcpb.for_each(|it| grading.weigh(it, format!("In this bundle: {}.", it.message)));
     match (case.reviewed.material, case.reviewed.published.as_ref()) {
-        (Material::Release, _) => {}
+        (Material::Release, _) if analysis.mcpb.is_some() => grading.concern(
+            Low,
+            "The bundle has its registry entry's hash, but no provenance ties it to its source.",
+            [receipt(&case.reviewed.receipts, "unattested", "the bundle has no attestation")],
+        ),
+        (Material::Archive, _) if analysis.mcpb.is_some() => grading.unknown(
+            "The bundle was not matched with the hash of a registry entry.",
+            "Review it by its registry name, or compare its SHA-256 with the one that its publisher gives.",
+            [],
+        ),
+        (Material::Release | Material::Image | Material::Program, _) => {}
         (_, Some(published)) if published.is_same() => {
             grading.pass(format!("Its code is that of {}, file for file.", published.release), [compared(published)]);
         }
@@ -83,8 +119,11 @@ pub fn launch(case: &Case<'_>, grading: &mut Grading) {
 
 pub fn dependencies(case: &Case<'_>, grading: &mut Grading) {
     let own_tree = case.package.and_then(|it| Some((it.tree.found()?, it.advisories.found()?)));
+    // A program's dependencies are its repository's, and the package that starts it has its own besides.
+    let is_built = case.reviewed.source.is_of_repository();
     let own = own_tree.iter().flat_map(|(tree, all)| {
-        all.found.iter().filter(|(node, _)| *node == 0).map(|(_, it)| (true, tree.path(0), it))
+        let found = all.found.iter().filter(|(node, _)| *node == 0 || is_built);
+        found.map(|(node, it)| (*node == 0, tree.path(*node), it))
     });
     let resolved = case.reviewed.dependencies.found();
     let inherited =
@@ -94,7 +133,11 @@ pub fn dependencies(case: &Case<'_>, grading: &mut Grading) {
         advisories.extend((!advisories.iter().any(|it| it.2.id == found.2.id)).then_some(found));
     }
     for (is_own, path, advisory) in advisories {
-        let reason = format!("{} affects {}.", advisory.id, path.rsplit(" > ").next().unwrap_or_default());
+        let release = path.rsplit(" > ").next().unwrap_or_default();
+        let name = release.rsplit_once('@').map_or(release, |(name, _)| name);
+        let is_indirect = case.analysis.lock.as_ref().is_some_and(|lock| lock.indirect.contains(name));
+        let reason =
+            format!("{} affects {release}{}.", advisory.id, if is_indirect { ", an indirect dependency" } else { "" });
         let cited =
             [receipt(&advisory.receipts, &advisory.id, &format!("{} in {path}: {}", advisory.id, advisory.summary))];
         // A dependency's flaw may lie in code that the server never reaches.
@@ -115,6 +158,13 @@ pub fn dependencies(case: &Case<'_>, grading: &mut Grading) {
         } else {
             grading.unknown(reason, step, [evidence(folder, "is shipped")]);
         }
+    }
+    let is_of_helpers = |lock: &LockFile| lock.ecosystem.has_public_records() || lock.ecosystem == Ecosystem::Go;
+    if let Some(language) = &case.analysis.other_language
+        && case.reviewed.material.deciding_lock(&case.reviewed.source).is_none_or(is_of_helpers)
+    {
+        let reason = format!("No lock file of its {language} dependencies was read.");
+        grading.unknown(reason, "Audit them with that language's own tools.", []);
     }
     let own_failure = case.package.and_then(|it| it.advisories.failure());
     match (
@@ -161,6 +211,9 @@ pub fn identity(case: &Case<'_>, grading: &mut Grading) {
                 ),
                 None => grading.pass(format!("Verified provenance shows that it was built in {built_in}."), cited),
             }
+        }
+        _ if let Some(built) = case.proven_tie() => {
+            grading.pass(sentence(&built.sentence()), [tie(built)]);
         }
         (_, _, Some(entry)) => {
             let receipts = case.package.map_or(&case.reviewed.receipts, |it| &it.project.receipts);

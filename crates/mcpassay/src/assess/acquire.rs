@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use mcpassay_analysis::package::MAX_ARCHIVE_BYTES;
+use mcpassay_analysis::package::{MAX_ARCHIVE_BYTES, name_of};
 use mcpassay_checks::review::Material;
 use mcpassay_checks::review::comparison::{CodeMatch, compare};
 use mcpassay_checks::review::conclusion::Reviewed;
@@ -12,8 +12,8 @@ use mcpassay_checks::rubric::Transport;
 use mcpassay_collect::{Analysed, Archive, Collector, Depth, Wanted, could_be_published};
 use mcpassay_configs::Masker;
 use mcpassay_model::records::{Entry, Listing, PackageKey, Records, Repository};
-use mcpassay_model::source::Source;
-use mcpassay_model::{Answer, Launch, Lookup, Package, Region, Target};
+use mcpassay_model::source::{ListedHash, Mcpb, Source};
+use mcpassay_model::{Answer, Container, Ecosystem, Image, Launch, Lookup, Package, Region, Target};
 
 use super::collect::{Facts, listing};
 use crate::launchers::Root;
@@ -44,14 +44,19 @@ pub async fn for_review(
         acquired.comparison =
             Some(compare(&reviewed.source.analysis, &other.source.analysis, other.identity, other.revision));
     }
-    if let Some(collector) = collector.filter(|_| reviewed.material != Material::Release) {
-        reviewed.published =
-            match_published(collector, reviewed, Reader { models: &[], subfolder: None, ..reader }).await;
+    let is_unmatched = reviewed.material != Material::Release && reviewed.source.built.is_none();
+    if let Some(collector) = collector.filter(|_| is_unmatched) {
+        let reader = Reader { models: &[], subfolder: None, stops_at_programs: true, ..reader };
+        reviewed.published = match_published(collector, reviewed, reader).await;
     }
     // The repository that a local tree names may be private, unless the tree is that of a public release.
-    let is_public = reviewed.material == Material::Repository || reviewed.published.is_some();
+    let is_public =
+        reviewed.material == Material::Repository || reviewed.published.is_some() || reviewed.source.is_of_repository();
     reviewed.repository.iter().filter(|_| is_public).for_each(|it| wanted.add_repository(it.clone()));
-    let launch = reviewed.package.clone().map(Target::Package).map(Launch::of).unwrap_or_default();
+    let launch = match &inputs.subject {
+        Subject::Artifact(target) if reviewed.material == Material::Image => Launch::of((**target).clone()),
+        _ => reviewed.package.clone().map(Target::Package).map(Launch::of).unwrap_or_default(),
+    };
     let mut facts = Facts::of_one(&reviewed.identity, &reviewed.identity, launch);
     let code = Lookup { answer: Answer::Found(reviewed.source.clone()), receipts: reviewed.receipts.clone() };
     facts.servers.iter_mut().filter(|_| !is_hosted).for_each(|server| server.code.push(code.clone()));
@@ -65,11 +70,12 @@ fn acquired(
     source: Arc<Source>,
     reader: Reader<'_>,
 ) -> Acquired {
+    let built_in = source.built.as_ref().filter(|_| source.is_of_repository()).and_then(|it| it.repository.as_ref());
     let reviewed = Reviewed {
         material,
         identity,
         revision,
-        repository: source.analysis.manifest.repository.as_deref().and_then(Repository::parse),
+        repository: built_in.or(source.analysis.manifest.repository.as_ref()).and_then(|it| Repository::parse(it)),
         source,
         receipts: Vec::new(),
         package: None,
@@ -105,8 +111,10 @@ async fn acquire(
                 .archive_sha256
                 .as_ref()
                 .map_or((Material::Folder, &analysis.digest), |hash| (Material::Archive, hash));
-            let mut own = acquired(material, identity, revision.clone(), whole(local, collector, reader).await, reader);
-            own.reviewed.receipts = own.reviewed.source.followed.iter().flat_map(|it| it.receipts.clone()).collect();
+            let material = if local.is_program() { Material::Program } else { material };
+            let source = local_source(local, collector, reader).await;
+            let mut own = acquired(material, identity, revision.clone(), source, reader);
+            own.reviewed.receipts = own.reviewed.source.receipts();
             Ok(Acquired { folder: local.folder.join(&own.folder), ..own })
         }
         Subject::Documents { url, documents } => {
@@ -119,6 +127,10 @@ async fn acquire(
         Subject::Artifact(target) if let Target::Package(package) = &**target => {
             release(online(package)?, package, reader).await
         }
+        Subject::Artifact(target) if let Target::Container(Container { image: Some(typed), .. }) = &**target => {
+            let collector = collector.with_context(|| format!("cannot fetch {}: {NOTHING_CACHED}", typed.written))?;
+            image(collector, typed, reader).await
+        }
         Subject::Repository { link, reference } => {
             let repository = Repository::parse(link).context("the repository's name is damaged")?;
             commit(online(link)?, repository, reference.as_deref(), reader).await
@@ -130,6 +142,7 @@ async fn acquire(
                 &format!("the registry entry {name}"),
             )?;
             match choose(&entry, choice)? {
+                Ok(package) if package.ecosystem == Ecosystem::Mcpb => mcpb(collector, package, reader).await,
                 Ok(package) => release(collector, package, reader).await,
                 Err(repository) => {
                     let subfolder = reader.subfolder.or(entry.subfolder.as_deref());
@@ -139,6 +152,16 @@ async fn acquire(
         }
         _ => bail!("it holds no source to review"),
     }
+}
+
+/// All that stands for a local target: its own code, or the source of the program that it is or holds.
+pub async fn local_source(local: &Local, collector: Option<&Collector<'_>>, reader: Reader<'_>) -> Arc<Source> {
+    let source = whole(local, collector, reader).await;
+    if local.archive_sha256.is_none() || source.analysis.compiled.is_none() {
+        return source;
+    }
+    let reader = Reader { subfolder: reader.subfolder.filter(|_| local.is_program()), ..reader };
+    Arc::new(reader.with_claimed_source((*source).clone(), collector, name_of(&local.path)).await)
 }
 
 /// Local code with the dependencies that hold its server.
@@ -158,7 +181,7 @@ fn found<T>(answer: Answer<T>, what: &str) -> Result<T> {
 
 /// The entry's package that was asked for or its first, or else its repository.
 fn choose<'e>(entry: &'e Entry, wanted: Option<&str>) -> Result<Result<&'e Package, &'e Repository>> {
-    let packages = || entry.launch.packages().filter(|it| it.ecosystem.has_public_records());
+    let packages = || entry.releases();
     let package =
         packages().find(|it| wanted.is_none_or(|wanted| wanted == it.ecosystem.prefix() || wanted == it.name));
     let repository = entry.repository.as_ref().filter(|it| it.is_on_github());
@@ -170,7 +193,10 @@ fn choose<'e>(entry: &'e Entry, wanted: Option<&str>) -> Result<Result<&'e Packa
                 packages().map(|it| it.name.as_str()).chain(repository.map(|_| "repository")).collect();
             bail!("{} has no such package; it has: {}", entry.name, choices.join(", "))
         }
-        _ => bail!("{} lists no npm or PyPI package and no GitHub repository; review its URL with --docs", entry.name),
+        _ => bail!(
+            "{} lists no npm, PyPI or MCPB package and no GitHub repository; review its URL with --docs",
+            entry.name
+        ),
     }
 }
 
@@ -192,6 +218,25 @@ async fn release(collector: &Collector<'_>, package: &Package, reader: Reader<'_
     let own = acquired(Material::Release, package.to_string(), archive.sha256.clone(), source, reader);
     let reviewed = Reviewed { receipts, package: Some(package), ..own.reviewed };
     Ok(Acquired { reviewed, archive: Some(archive), ..own })
+}
+
+/// An image that the user named, with the source that it is said to be built from.
+async fn image(collector: &Collector<'_>, image: &Image, reader: Reader<'_>) -> Result<Acquired> {
+    let (identity, record) = (format!("oci:{}", image.written), collector.image(image, true, false).await);
+    let digest = found(record.manifest.answer.clone(), &identity)?.digest;
+    let source = Arc::new(reader.read_image(collector, image, &record).await);
+    let mut own = acquired(Material::Image, identity, digest, source, reader);
+    own.reviewed.receipts = own.reviewed.source.receipts();
+    Ok(own)
+}
+
+async fn mcpb(collector: &Collector<'_>, bundle: &Package, reader: Reader<'_>) -> Result<Acquired> {
+    let Lookup { answer, receipts } = reader.read_release(collector, bundle, "").await;
+    let (archive, source) = readable(found(answer, &bundle.name)?)?;
+    let is_listed = source.analysis.mcpb.as_ref().is_some_and(|it| it.listed_hash == Some(ListedHash::Matches));
+    let material = if is_listed { Material::Release } else { Material::Archive };
+    let own = acquired(material, format!("mcpb:{}", bundle.name), archive.sha256.clone(), source, reader);
+    Ok(Acquired { reviewed: Reviewed { receipts, ..own.reviewed }, archive: Some(archive), ..own })
 }
 
 fn readable(Analysed { archive, source }: Analysed) -> Result<(Archive, Arc<Source>)> {
@@ -219,6 +264,10 @@ async fn commit(
 /// Looks for the published release that a source says it is. A file that is that very archive becomes the release.
 async fn match_published(collector: &Collector<'_>, own: &mut Reviewed, reader: Reader<'_>) -> Option<CodeMatch> {
     let manifest = &own.source.analysis.manifest;
+    // A bundle's name is no package's.
+    if manifest.file == Mcpb::MANIFEST {
+        return None;
+    }
     let package = Package::new(
         manifest.ecosystem?,
         manifest.name.as_ref()?,
@@ -240,10 +289,10 @@ async fn match_published(collector: &Collector<'_>, own: &mut Reviewed, reader: 
 /// Those of its lock file where that decides, and otherwise those that an install would get today.
 pub async fn add_dependencies(reviewed: &mut Reviewed, records: &Records, collector: &Collector<'_>) {
     let analysis = &reviewed.source.analysis;
-    let lock = reviewed.material.deciding_lock(analysis);
+    let lock = reviewed.material.deciding_lock(&reviewed.source);
     reviewed.lock = lock.map(|it| it.file.clone());
     reviewed.dependencies = match reviewed.package.as_ref().and_then(|it| records.packages.get(&PackageKey::of(it))) {
-        Some(record) if lock.is_none() => {
+        Some(record) if lock.is_none() && !reviewed.source.is_of_repository() => {
             let both = record.tree.found().cloned().zip(record.advisories.found().cloned());
             let why = record.advisories.failure().unwrap_or("its tree could not be resolved");
             Lookup::of(both.ok_or(why.to_owned()), record.advisories.receipts.clone())

@@ -43,7 +43,7 @@ pub enum Subject {
         link: String,
         reference: Option<String>,
     },
-    /// A folder, a script or an archive on this machine.
+    /// A folder, a script, an archive or a program on this machine.
     Local(Box<Local>),
     Url(Probed),
     /// A hosted service, of which only these documents are read.
@@ -66,6 +66,9 @@ pub struct Inputs {
     /// How reports name a subject that is one server.
     pub name: String,
     pub subject: Subject,
+    /// An agent named the subject, so its address is trusted no more than one in a config.
+    #[serde(default)]
+    pub must_be_public: bool,
     pub review: ReviewInputs,
     pub clock: Timestamp,
     pub services: Services,
@@ -92,6 +95,7 @@ impl Inputs {
             purpose,
             name,
             subject,
+            must_be_public: false,
             review: ReviewInputs::default(),
             clock: Timestamp::now(),
             services: settings.services.clone(),
@@ -126,11 +130,15 @@ impl Inputs {
 
 impl Subject {
     /// What `check` is given, and how reports name it.
-    pub fn to_check(typed: &str) -> Result<(String, Self)> {
-        const FORMS: &str = "a registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, a URL, a tool list, or a server.json";
+    pub fn to_check(typed: &str, settings: &Settings) -> Result<(String, Self)> {
+        const FORMS: &str = "a registry name (io.github.acme/notes), npm:NAME[@V], pypi:NAME[@V], oci:REF, a URL, a tool list, an MCPB bundle, or a server.json";
         let (path, shown) = (Path::new(typed), without_secrets(typed));
         let is_file = path.exists() && !matches!(typed.split_once(':'), Some(("npm" | "pypi" | "oci", _)));
-        if is_file {
+        if is_file && crate::mcpb::is_named_as_one(path) {
+            let reader = Reader { models: &settings.usable_models(&[]), ..Reader::default() };
+            let local = code::read(path, reader, &settings.machine).with_context(|| format!("cannot check {shown}"))?;
+            return Ok((shown.into_owned(), Self::Local(Box::new(local))));
+        } else if is_file {
             let path = if path.is_dir() { path.join("server.json") } else { path.to_owned() };
             let is_code = path.extension().and_then(|it| it.to_str()).is_some_and(|it| listed(CODE_ENDINGS, it));
             ensure!(!is_code, "{shown} is code; use `mcpassay review {shown}`");
@@ -145,16 +153,18 @@ impl Subject {
                 Ok((probed.shown.clone(), Self::Url(probed)))
             }
             Some(subject) => Ok((typed.to_owned(), subject)),
-            None if typed.ends_with(".json") => bail!("cannot open {shown}: there is no such file"),
+            None if typed.ends_with(".json") || crate::mcpb::is_named_as_one(path) => {
+                bail!("cannot open {shown}: there is no such file")
+            }
             None => bail!("cannot tell what `{shown}` is; give {FORMS}"),
         }
     }
 
     /// What `review` is given. `documents` are those of a hosted service.
     pub fn to_review(typed: &str, reader: Reader<'_>, documents: &[PathBuf], settings: &Settings) -> Result<Self> {
-        const FORMS: &str = "a folder, a script, an archive, npm:NAME[@V], pypi:NAME[@V], github:OWNER/REPO[@REF], a registry name, or a URL";
+        const FORMS: &str = "a folder, a script, an archive, a program, npm:NAME[@V], pypi:NAME[@V], oci:REF, github:OWNER/REPO[@REF], a registry name, or a URL";
         let shown = without_secrets(typed);
-        let is_archive = [".tgz", ".gz", ".whl", ".zip"].iter().any(|ending| typed.ends_with(ending));
+        let is_archive = [".tgz", ".gz", ".whl", ".zip", ".mcpb", ".dxt"].iter().any(|ending| typed.ends_with(ending));
         let subject = if Path::new(typed).exists() {
             let local = code::read(Path::new(typed), reader, &settings.machine);
             Self::Local(Box::new(local.with_context(|| format!("cannot review {shown}"))?))
@@ -170,11 +180,6 @@ impl Subject {
                         url: shown.into_owned(),
                         documents: Box::new(code::documents(documents)?),
                     });
-                }
-                Some(Self::Artifact(target)) if matches!(*target, Target::Container(_)) => {
-                    bail!(
-                        "an image holds no source to review; review its repository, and use `mcpassay check` for the image"
-                    )
                 }
                 Some(subject) if !(is_archive && matches!(subject, Self::Name(_))) => subject,
                 _ => bail!("there is no file or folder `{shown}`; give {FORMS}"),

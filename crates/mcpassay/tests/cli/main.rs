@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod builds;
 mod bundles;
 #[macro_use]
 mod catalog;
@@ -15,12 +16,14 @@ mod files;
 mod fix;
 mod formats;
 mod gateway;
+mod go_modules;
 mod home;
 mod launches;
 mod leaks;
 mod lock;
 mod lock_gates;
 mod manual;
+mod mcpb;
 mod misleading;
 mod offline;
 mod one_answer;

@@ -129,10 +129,10 @@ fn a_file_that_breaks_a_parser_costs_that_file() {
 #[test]
 fn a_review_that_is_incomplete_says_so_first_and_gives_the_obstacle() {
     let home = Home::new();
-    home.write("go/main.go", "package main");
-    let run = home.run("review --offline go");
-    assert!(run.status == 3 && run.out.starts_with("INCOMPLETE") && run.says("written in Go"), "{}", run.out);
-    assert!(home.run("review --offline --json go").json()["obstacles"].to_string().contains("written in Go"));
+    home.write("s/main.rs", "fn main() {}");
+    let run = home.run("review --offline s");
+    assert!(run.status == 3 && run.out.starts_with("INCOMPLETE") && run.says("written in Rust"), "{}", run.out);
+    assert!(home.run("review --offline --json s").json()["obstacles"].to_string().contains("written in Rust"));
 }
 
 #[test]
