@@ -27,6 +27,8 @@ pub enum Input<'i> {
     Extension(&'i Path),
     Script(&'i LocalCode),
     Archive(&'i [u8]),
+    /// An archive that is installed as an MCPB bundle. In any other, a bundle's manifest decides nothing.
+    Mcpb(&'i [u8]),
 }
 
 /// A line of the process's input. The archive follows it, and then those of the dependencies.
@@ -35,7 +37,8 @@ struct Job {
     /// What follows is one file of this name, and only its imports are wanted.
     imports_of: Option<String>,
     folder: Option<PathBuf>,
-    is_extension: bool,
+    /// The folder or the archive is known to be an MCPB bundle.
+    is_mcpb: bool,
     script: Option<LocalCode>,
     archive_bytes: u64,
     /// Each with the size of its archive.
@@ -73,11 +76,11 @@ impl Worker {
         let (folder, script, archive) = match input {
             Input::Folder(path) | Input::Extension(path) => (Some(path.to_owned()), None, &[][..]),
             Input::Script(script) => (None, Some(script.clone()), &[][..]),
-            Input::Archive(bytes) => (None, None, bytes),
+            Input::Archive(bytes) | Input::Mcpb(bytes) => (None, None, bytes),
         };
         let (archive_bytes, subfolder) = (archive.len() as u64, subfolder.map(str::to_owned));
         let mut job = Job { folder, script, archive_bytes, subfolder, models: models.to_vec(), ..Job::default() };
-        job.is_extension = matches!(input, Input::Extension(_));
+        job.is_mcpb = matches!(input, Input::Extension(_) | Input::Mcpb(_));
         job.dependencies = dependencies.iter().map(|(it, bytes)| ((*it).clone(), bytes.len() as u64)).collect();
         let archives: Vec<_> = std::iter::once(archive).chain(dependencies.iter().map(|(_, bytes)| *bytes)).collect();
         loop {
@@ -198,11 +201,11 @@ pub fn work(judges: Judges) -> io::Result<()> {
 /// Where the files are and what they would be, if the job can be about an MCPB bundle.
 fn as_mcpb<'a>(job: &Job, archive: &'a [u8]) -> Option<(Store<'a>, McpbForm)> {
     let Some(folder) = &job.folder else {
-        return (archive.starts_with(b"PK") && job.subfolder.is_none())
+        return (job.is_mcpb && archive.starts_with(b"PK") && job.subfolder.is_none())
             .then_some((Store::Zip(archive), McpbForm::Packed));
     };
     let folder = folder.join(job.subfolder.as_deref().unwrap_or_default().trim_matches('/'));
-    Some((Store::Folder(folder), if job.is_extension { McpbForm::Installed } else { McpbForm::Folder }))
+    Some((Store::Folder(folder), if job.is_mcpb { McpbForm::Installed } else { McpbForm::Folder }))
 }
 
 fn unpack(job: &Job, archive: &[u8]) -> Result<Tree, UnpackError> {

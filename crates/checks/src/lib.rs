@@ -23,6 +23,6 @@ pub use audit::{Judgement, LEAD_RULE, all_checks, find, flow_remedy, flow_rule, 
 pub use check::{Check, Owasp, Purpose, Rule, ServerFacts, stand_in};
 
 /// Raise it with any change to what follows from the same facts: a finding, a severity, a grade or a report's field.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 /// Raise it with any change to a message. A bundle in other words is verified in all but those.
 pub const WORDING_VERSION: u32 = 1;

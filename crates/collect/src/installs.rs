@@ -13,6 +13,7 @@ pub struct Install {
     /// The nodes that the package itself declares.
     declared: Vec<usize>,
     locked: Vec<(String, String)>,
+    foreign: std::collections::BTreeSet<String>,
 }
 
 /// One release in an install.
@@ -59,7 +60,8 @@ impl Collector<'_> {
                 (tree, declared)
             };
             let locked = lock.map(|it| it.packages.clone()).unwrap_or_default();
-            Ok(Some(Install { ecosystem, tree, declared, locked }))
+            let foreign = lock.map(|it| it.foreign.clone()).unwrap_or_default();
+            Ok(Some(Install { ecosystem, tree, declared, locked, foreign }))
         };
         trail.conclude(resolve.await)
     }
@@ -68,6 +70,9 @@ impl Collector<'_> {
 impl Install {
     /// The release of `name` that `dependent` gets, or else the package itself.
     pub fn pick(&self, dependent: Option<&Pick>, name: &str) -> Result<Pick, NoPick> {
+        if self.foreign.contains(name) {
+            return Err(NoPick::Unresolved("the lock file takes it from outside the registry".into()));
+        }
         let nodes = &self.tree.nodes;
         let edges = dependent.and_then(|it| nodes.get(it.node)).map_or(&self.declared, |it| &it.dependencies);
         let Some((node, resolved)) =

@@ -59,10 +59,15 @@ impl Reader<'_> {
             search.go.clone_from(go);
         }
         let module = search.go.as_ref().map(|go| Package::new(Ecosystem::Go, &go.module, None, Region::FILE_START));
-        let read = match collector.zip(module) {
-            Some((collector, module)) if collector.is_private(&module).await => Err((NoSource::Private, String::new())),
-            _ => search.first_of(search.claims(&own.analysis)).await,
-        };
+        let manifest = &own.analysis.manifest;
+        let named = manifest.ecosystem.zip(manifest.name.as_deref());
+        let package = named.map(|(ecosystem, name)| Package::new(ecosystem, name, None, Region::FILE_START));
+        for (collector, package) in [module, package].iter().filter_map(|it| collector.zip(it.as_ref())) {
+            if collector.is_private(package).await {
+                return search.finish(own, Err((NoSource::Private, String::new())));
+            }
+        }
+        let read = search.first_of(search.claims(&own.analysis)).await;
         search.finish(own, read)
     }
 

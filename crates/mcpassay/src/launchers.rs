@@ -52,7 +52,9 @@ impl LocalRoot {
         let read = move |reader: Reader<'_>| match hash {
             None => reader.read_with(Input::Folder(&path), &joined),
             Some(hash) => match read_archive(&path) {
-                Ok(bytes) if sha256(&bytes) == hash => reader.read_with(Input::Archive(&bytes), &joined),
+                Ok(bytes) if sha256(&bytes) == hash => {
+                    reader.read_with(crate::sources::packed(&bytes, crate::mcpb::is_named_as_one(&path)), &joined)
+                }
                 _ => Err("the archive changed during the review".into()),
             },
         };

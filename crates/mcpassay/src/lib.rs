@@ -14,13 +14,13 @@ mod input;
 
 pub mod gate;
 
+mod mcpb;
+
 mod sources;
 
 mod launchers;
 
 mod builds;
-
-mod mcpb;
 
 mod releases;
 

@@ -15,7 +15,7 @@ impl Reader<'_> {
         let fetched = collector.release_archive(package, version, MAX_ARCHIVE_BYTES).await;
         let is_bundle = package.ecosystem == Ecosystem::Mcpb;
         let release = (!is_bundle).then_some((package, version));
-        let mut lookup = self.analyse(collector, fetched, release).await;
+        let mut lookup = Reader { reads_mcpb: is_bundle, ..self }.analyse(collector, fetched, release).await;
         if let Answer::Found(Analysed { source: Ok(source), .. }) = &mut lookup.answer {
             let own = std::mem::take(source);
             *source = match release {

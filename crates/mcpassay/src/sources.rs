@@ -51,6 +51,10 @@ pub fn read_archive(path: &Path) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub fn packed(bytes: &[u8], is_mcpb: bool) -> Input<'_> {
+    if is_mcpb { Input::Mcpb(bytes) } else { Input::Archive(bytes) }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Reader<'a> {
     pub models: &'a [OwnModel],
@@ -61,6 +65,8 @@ pub struct Reader<'a> {
     pub is_offline: bool,
     /// The source of a compiled program is not looked for.
     pub stops_at_programs: bool,
+    /// The archives that it is given are MCPB bundles.
+    pub reads_mcpb: bool,
 }
 
 impl Reader<'_> {
@@ -79,13 +85,21 @@ impl Reader<'_> {
     pub async fn source_of(self, archive: &Archive, joined: Vec<(Joined, Archive)>) -> Result<Source, String> {
         let (analysis, collecting) = (mcpassay_analysis::VERSION, mcpassay_collect::VERSION);
         let dependencies: Vec<_> = joined.iter().map(|(joined, archive)| (joined, &archive.sha256)).collect();
-        let key = serde_json::json!([analysis, collecting, archive.sha256, self.subfolder, self.models, dependencies]);
+        let key = serde_json::json!([
+            analysis,
+            collecting,
+            archive.sha256,
+            self.subfolder,
+            self.models,
+            self.reads_mcpb,
+            dependencies
+        ]);
         let key = sha256(key.to_string().as_bytes());
         if let Some(kept) = self.cache.and_then(|cache| serde_json::from_slice(&cache.kept(&key)?).ok()) {
             return Ok(kept);
         }
-        let bytes = archive.bytes.clone();
-        let source = self.in_background(move |reader| reader.read_with(Input::Archive(&bytes), &joined)).await?;
+        let (bytes, is_mcpb) = (archive.bytes.clone(), self.reads_mcpb);
+        let source = self.in_background(move |reader| reader.read_with(packed(&bytes, is_mcpb), &joined)).await?;
         if let Some(cache) = self.cache {
             cache.keep(&key, serde_json::to_vec(&source).unwrap_or_default().into());
         }

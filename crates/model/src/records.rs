@@ -16,6 +16,8 @@ pub struct Records {
     pub packages: HashMap<PackageKey, PackageRecord>,
     /// By the image as written.
     pub images: HashMap<String, ImageRecord>,
+    /// The dependencies of MCPB bundles, by the bundle's origin.
+    pub shipped: HashMap<String, Lookup<(Tree, Advisories)>>,
     /// Registry entries of remote servers, by URL.
     pub remotes: HashMap<String, Listing>,
     /// By [`Repository::key`].

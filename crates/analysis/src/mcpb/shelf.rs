@@ -122,6 +122,7 @@ impl<'s> Shelf<'s> {
                 ecosystem: Ecosystem::PyPi,
                 packages: self.distributions.clone(),
                 indirect: Default::default(),
+                foreign: Default::default(),
                 binds_installs: true,
                 gap: None,
             })

@@ -39,6 +39,7 @@ pub fn lock(tree: &Tree, modules: &[GoModule]) -> Option<LockFile> {
         ecosystem: Ecosystem::Go,
         indirect: packages.iter().map(|(path, _)| path).filter(|path| !direct.contains(*path)).cloned().collect(),
         packages: packages.into_iter().collect(),
+        foreign: Default::default(),
         binds_installs: true,
         gap: gaps.into_iter().next(),
     })

@@ -60,9 +60,9 @@ fn of_other_language(tree: &Tree, language: &str) -> Option<LockFile> {
 fn parsed(tree: &Tree, file: &str, (_, ecosystem, parse): &Format) -> Option<LockFile> {
     let text = tree.text(file)?;
     let locked = parse(text);
-    let elsewhere: BTreeSet<_> =
-        locked.iter().flatten().filter(|(_, version)| version.is_none()).map(|(name, _)| name.as_str()).collect();
-    let gap = match (&locked, elsewhere.first()) {
+    let foreign: BTreeSet<_> =
+        locked.iter().flatten().filter(|(_, version)| version.is_none()).map(|(name, _)| name.clone()).collect();
+    let gap = match (&locked, foreign.first()) {
         (None, _) => Some(format!("{file} is not in a form that can be read")),
         (_, Some(name)) => Some(format!("{file} takes {name} from outside the registry")),
         _ => None,
@@ -74,6 +74,7 @@ fn parsed(tree: &Tree, file: &str, (_, ecosystem, parse): &Format) -> Option<Loc
         ecosystem: *ecosystem,
         packages: packages.into_iter().collect(),
         indirect: BTreeSet::new(),
+        foreign,
         binds_installs: file == "npm-shrinkwrap.json",
         gap,
     })

@@ -28,9 +28,12 @@ fn cargo(text: &str) -> Option<Locked> {
     Some(locked.collect())
 }
 
-/// Of several servers of gems it is not known which is the public one.
+/// Only a lone server at the top of a domain under `.org` is taken for the public one.
 fn bundler(text: &str) -> Option<Locked> {
-    let has_one_server = text.lines().filter(|line| *line == "GEM").count() == 1;
+    let sections =
+        text.split("GEM").skip(1).flat_map(|it| it.lines().skip(1).map_while(|line| line.strip_prefix("  remote: ")));
+    let is_public = matches!(Vec::from_iter(sections)[..], [only]
+        if only.strip_prefix("https://").and_then(|it| it.strip_suffix(".org/")).is_some_and(|it| it.bytes().all(|c| c.is_ascii_lowercase())));
     let (mut section, mut found) = ("", Vec::new());
     for line in text.lines() {
         if !line.starts_with(' ') {
@@ -41,17 +44,18 @@ fn bundler(text: &str) -> Option<Locked> {
         {
             // A platform follows the version after a dash.
             let version = version.split([')', '-']).next().and_then(number);
-            found.push((name.to_owned(), version.filter(|_| section == "GEM" && has_one_server)));
+            found.push((name.to_owned(), version.filter(|_| section == "GEM" && is_public)));
         }
     }
     text.contains("DEPENDENCIES").then_some(found)
 }
 
+/// A package that comes from no registry has no address for the notice of its download.
 fn composer(text: &str) -> Option<Locked> {
     let lock: Value = serde_json::from_str(text).ok()?;
     let locked = lock["packages"].as_array()?.iter().filter_map(|it| {
         let version = it["version"].as_str().and_then(|it| number(it.trim_start_matches('v')));
-        Some((it["name"].as_str()?.to_owned(), version))
+        Some((it["name"].as_str()?.to_owned(), version.filter(|_| it["notification-url"].is_string())))
     });
     Some(locked.collect())
 }
@@ -111,14 +115,19 @@ fn each_format_gives_what_is_published_and_needed_at_run_time() {
     let cases = [
         (cargo, "b@? a@1.2.0"),
         (
-            "GIT\n  specs:\n    b (1.0)\n\nGEM\n  specs:\n    a (1.2-java)\n      c (>= 1)\n\nDEPENDENCIES\n  a\n",
+            "GIT\n  specs:\n    b (1.0)\n\nGEM\n  remote: https://example.org/\n  specs:\n    a (1.2-java)\n      c (>= 1)\n\nDEPENDENCIES\n  a\n",
             "b@? a@1.2",
         ),
-        (r#"{"packages": [{"name": "g/a", "version": "v1.2"}], "packages-dev": [{"name": "g/t"}]}"#, "g/a@1.2"),
+        (
+            r#"{"packages": [{"name": "g/a", "version": "v1.2", "notification-url": "x"}, {"name": "g/own", "version": "1"}], "packages-dev": [{"name": "g/t"}]}"#,
+            "g/a@1.2 g/own@?",
+        ),
         (r#"{"dependencies": {"net9.0": {"A": {"resolved": "1.2"}, "Own": {"type": "Project"}}}}"#, "A@1.2"),
         ("# a:b=c\ng:a:1.2=runtimeClasspath\ng:t:1=testRuntimeClasspath\nempty=\n", "g:a@1.2"),
         (pom, "g:a@1.2"),
     ];
+    let private = bundler(&cases[1].0.replace("//example", "//gems.example")).unwrap();
+    assert!(private.iter().all(|(_, version)| version.is_none()));
     for ((_, (file, _, read)), (text, expected)) in FORMATS.iter().zip(cases) {
         let shown = |(name, version): (String, Option<String>)| format!("{name}@{}", version.unwrap_or("?".into()));
         assert_eq!(Vec::from_iter(read(text).unwrap().into_iter().map(shown)).join(" "), expected, "{file}");

@@ -186,7 +186,14 @@ impl Batch<'_> {
             let is_current =
                 |it: &ArchiveSeen| it.version == release.version && it.analysis_version == ANALYSIS_VERSION;
             if !seen.archive.as_ref().is_some_and(is_current) {
-                seen.archive = Some(self.archive(server, package, &release.version, &found.reader, &mut learnt).await);
+                let was_incomplete = std::mem::take(&mut learnt.is_incomplete);
+                let read = self.archive(server, package, &release.version, &found.reader, &mut learnt).await;
+                // An outage does not erase what an earlier reading of this release showed.
+                match seen.archive.as_ref().filter(|it| learnt.is_incomplete && it.version == read.version) {
+                    Some(_) => learnt.tools = None,
+                    None => seen.archive = Some(read),
+                }
+                learnt.is_incomplete |= was_incomplete;
             }
             self.chain(package.ecosystem, record, seen.archive.as_ref(), source, &found.reader, &mut learnt).await?;
         }
@@ -262,6 +269,8 @@ impl Batch<'_> {
             seen.analysis_version = 0;
         }
         learnt.is_incomplete |= source.unfollowed.iter().any(|it| it.cause == Hindrance::Unavailable);
+        learnt.is_incomplete |=
+            source.built.as_ref().is_some_and(|it| it.cause == Some(mcpassay_model::source::NoSource::Unavailable));
         if let Some(url) = source.proxied_url() {
             learnt.tools = self.proxied_tools(server, url).await;
         }

@@ -68,7 +68,9 @@ fn is_asked(check: &Check, subject: &ServerFacts<'_>) -> bool {
         _ if subject.locked.is_some_and(|entry| entry.is_removed) => is_among(&[&lock_drift::CHECK]),
         _ if is_among(&[&mcpb_manifest::CHECK]) && !has_mcpb => false,
         Purpose::List => false,
-        Purpose::Check if has_mcpb && subject.records.named.is_none() => is_on_contents(check),
+        Purpose::Check if has_mcpb && subject.records.named.is_none() && subject.server.launch.targets.is_empty() => {
+            is_on_contents(check) || is_among(&[&vulnerability::CHECK])
+        }
         Purpose::Audit => is_among(CHECKS) || is_on_contents(check),
         Purpose::Approval => {
             is_on_contents(check) || is_among(&[&package_registry::CHECK, &vulnerability::CHECK, &tool_conflict::CHECK])
@@ -94,6 +96,7 @@ fn applies(check: &'static Check, subject: &ServerFacts<'_>) -> bool {
     }
     check.applies_to.is_empty()
         || targets.iter().any(|target| check.applies_to.contains(&target.server_type()))
+        || (is(&vulnerability::CHECK) && vulnerability::bundles(subject).next().is_some())
         || (subject.is_asked_by_url && is(&oauth::CHECK))
         || ((subject.tool_places.is_some() || !subject.server.code.is_empty()) && is_on_contents(check))
         // An entry that could not be read, or lists nothing, may still have a listing and a repository.

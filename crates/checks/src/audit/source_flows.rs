@@ -67,9 +67,11 @@ fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
         fetched.filter_map(Lookup::failure).for_each(|reason| verdict.leave_open(reason.to_owned(), true));
         let unfollowed = sources.clone().flat_map(|(source, _)| &source.unfollowed);
         unfollowed.for_each(|dependency| verdict.leave_open(dependency.gap.clone(), true));
+        // An image whose registry does not answer names no source.
+        let is_image = subject.server.own_image().is_some();
         let builds = sources.clone().filter_map(|(source, _)| source.built.as_ref());
         builds
-            .filter(|it| it.cause == Some(NoSource::Unavailable) && it.tie != Tie::None)
+            .filter(|it| it.cause == Some(NoSource::Unavailable) && (it.tie != Tie::None || !is_image))
             .for_each(|it| verdict.leave_open(it.sentence(), true));
     }
     // A package that is installed beside the server has no tools to find.

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use mcpassay_model::ServerType;
 use mcpassay_model::Severity::{Critical, High, Medium};
 use mcpassay_model::source::Analysis;
@@ -5,6 +7,7 @@ use mcpassay_model::text::counted;
 
 use crate::check::{Check, Owasp, Rule, ServerFacts, Verdict, check, rules};
 use crate::poison::{self, Kind, quoted};
+use crate::seen::{Seen, sources_of};
 
 pub static CHECK: Check = check! {
     id: "tools.description",
@@ -56,9 +59,15 @@ fn owner(name: &str) -> String {
     if name.is_empty() { "the server".to_owned() } else { format!("`{name}`") }
 }
 
-fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
-    let Some(seen) = verdict.tools(subject) else { return };
-    let readings = poison::read(seen.list);
+/// Raises what was found in one list, unless an earlier list had the same.
+fn raise_all(
+    subject: &ServerFacts<'_>,
+    seen: Seen<'_>,
+    readings: &[poison::Reading<'_>],
+    raised: &mut HashSet<String>,
+    verdict: &mut Verdict<'_>,
+) {
+    let earlier = raised.clone();
     for (tool, (place, evidence)) in readings.iter().flat_map(|it| it.evidence.iter().map(|found| (it.name, found))) {
         let rule = rule_of(&evidence.kind);
         let does = match evidence.kind {
@@ -69,6 +78,10 @@ fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
         };
         let hidden = evidence.hidden_by.map(|how| format!(", decoded from {how}")).unwrap_or_default();
         let message = format!("{} {does} (in {place}{hidden}): {}", owner(tool), quoted(&evidence.quote));
+        if earlier.contains(&message) {
+            continue;
+        }
+        raised.insert(message.clone());
         let finding = verdict.raise(rule, subject.place_of_tool(tool), message).about(tool).citing(seen.receipts);
         finding.based_on([&evidence.quote]);
         finding.tool = Some(tool.to_owned()).filter(|name| !name.is_empty());
@@ -80,13 +93,28 @@ fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
             Some(Box::new(source.locate(&declared.place)))
         });
     }
+}
+
+fn judge(subject: &ServerFacts<'_>, verdict: &mut Verdict<'_>) {
+    let Some(seen) = verdict.tools(subject) else { return };
+    let readings = poison::read(seen.list);
+    let mut raised = HashSet::new();
+    raise_all(subject, seen, &readings, &mut raised, verdict);
+    // A server may have several packages or bundles, and a proxy has texts of its own. A supplied list stands for all.
+    let is_supplied = subject.records.supplied.contains_key(&subject.server.name);
+    for (source, receipts) in
+        sources_of(subject.server).filter(|(it, _)| !is_supplied && !std::ptr::eq(&it.tools, seen.list))
+    {
+        let other = Seen { list: &source.tools, receipts, source: Some(source) };
+        raise_all(subject, other, &poison::read(other.list), &mut raised, verdict);
+    }
     let gaps = || seen.list.gaps.iter().chain(&seen.list.other_gaps);
     gaps().for_each(|gap| verdict.cannot_tell(gap.clone()));
     let owners = crate::review::some(readings.iter().filter(|it| it.is_foreign).map(|it| owner(it.name)));
     if !owners.is_empty() {
         verdict.cannot_tell(format!("some text of {owners} is not English, and was checked by the rules alone"));
     }
-    if readings.iter().all(|it| it.evidence.is_empty()) && gaps().next().is_none() {
+    if raised.is_empty() && gaps().next().is_none() {
         let message = format!("no harmful instruction was found in {}", counted(seen.list.tools.len(), "tool"));
         verdict.raise(&CLEAN, subject.server.region, message).citing(seen.receipts);
     }

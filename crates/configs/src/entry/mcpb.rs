@@ -12,6 +12,8 @@ const PLATFORMS: [(Os, &str); 3] = [(Os::MacOs, "darwin"), (Os::Windows, "win32"
 /// The most settings whose defaults are filled in, and the longest that a value may become.
 const MAX_SETTINGS: usize = 256;
 const MAX_FILLED_BYTES: usize = 8 << 10;
+/// The most that defaults add to one launch. Past it, a setting stays the variable that it is.
+const MAX_ADDED_BYTES: usize = 256 << 10;
 
 /// The part of a manifest that says how its server starts. One of the type `uv` may leave that to the client.
 pub fn launch_node(document: &Node) -> Option<&Node> {
@@ -44,15 +46,22 @@ pub(super) fn effective(document: &Node, os: Option<Os>) -> Option<Node> {
     let usable = settings(document).filter(|it| !is_sensitive(it));
     let defaults = usable.filter_map(|it| Some((format!("${{user_config.{}}}", it.key), it.node.get("default")?)));
     let defaults: Vec<_> = defaults.collect();
-    members.iter_mut().for_each(|member| fill(&mut member.node, &defaults));
+    let mut room = MAX_ADDED_BYTES;
+    members.iter_mut().for_each(|member| fill(&mut member.node, &defaults, &mut room));
     config.is_map().then(|| Node { value: Value::Map(members), span: config.span.clone() })
 }
 
-fn fill(node: &mut Node, defaults: &[(String, &Node)]) {
+/// Takes `bytes` out of `room`, if they fit.
+fn fits(room: &mut usize, bytes: usize) -> bool {
+    room.checked_sub(bytes).inspect(|left| *room = *left).is_some()
+}
+
+fn fill(node: &mut Node, defaults: &[(String, &Node)], room: &mut usize) {
     match &mut node.value {
         Value::Text(text) if text.contains("${user_config.") => {
             for (variable, value) in defaults.iter().filter_map(|(name, node)| Some((name, node.text()?))) {
-                if text.len() + text.matches(variable).count() * value.len() <= MAX_FILLED_BYTES {
+                let added = text.matches(variable).count() * value.len();
+                if text.len() + added <= MAX_FILLED_BYTES && fits(room, added) {
                     *text = text.replace(variable, value);
                 }
             }
@@ -61,18 +70,18 @@ fn fill(node: &mut Node, defaults: &[(String, &Node)]) {
             // A setting with several values takes the place of a whole argument.
             for mut item in std::mem::take(items) {
                 let several = defaults.iter().find(|(name, default)| item.text() == Some(name) && default.is_list());
-                match several.filter(|_| items.len() < launch::MAX_WORDS) {
+                match several.filter(|(_, default)| fits(room, default.span.len())) {
                     Some((_, default)) => {
                         items.extend(default.items().iter().map(|it| Node { span: item.span.clone(), ..it.clone() }))
                     }
                     None => {
-                        fill(&mut item, defaults);
+                        fill(&mut item, defaults, room);
                         items.push(item);
                     }
                 }
             }
         }
-        Value::Map(members) => members.iter_mut().for_each(|member| fill(&mut member.node, defaults)),
+        Value::Map(members) => members.iter_mut().for_each(|member| fill(&mut member.node, defaults, room)),
         _ => {}
     }
 }

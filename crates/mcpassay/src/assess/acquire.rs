@@ -55,6 +55,11 @@ pub async fn for_review(
     reviewed.repository.iter().filter(|_| is_public).for_each(|it| wanted.add_repository(it.clone()));
     let launch = match &inputs.subject {
         Subject::Artifact(target) if reviewed.material == Material::Image => Launch::of((**target).clone()),
+        _ if reviewed.material == Material::Image => {
+            let containers = named.and_then(|it| it.entry.found()).into_iter().flat_map(|it| it.launch.containers());
+            let listed = containers.filter(|it| it.image.is_some()).map(|it| Target::Container(it.clone()));
+            listed.map(Launch::of).next().unwrap_or_default()
+        }
         _ => reviewed.package.clone().map(Target::Package).map(Launch::of).unwrap_or_default(),
     };
     let mut facts = Facts::of_one(&reviewed.identity, &reviewed.identity, launch);
@@ -129,7 +134,7 @@ async fn acquire(
         }
         Subject::Artifact(target) if let Target::Container(Container { image: Some(typed), .. }) = &**target => {
             let collector = collector.with_context(|| format!("cannot fetch {}: {NOTHING_CACHED}", typed.written))?;
-            image(collector, typed, reader).await
+            image(collector, typed, true, reader).await
         }
         Subject::Repository { link, reference } => {
             let repository = Repository::parse(link).context("the repository's name is damaged")?;
@@ -141,6 +146,15 @@ async fn acquire(
                 named.context("it was not looked up")?.entry.answer.clone(),
                 &format!("the registry entry {name}"),
             )?;
+            let is_wanted = choice.map_or(entry.releases().next().is_none(), |it| it == "oci");
+            if let Some(listed) = entry.launch.containers().find_map(|it| it.image.as_ref()).filter(|_| is_wanted) {
+                let read = image(collector, listed, false, reader).await;
+                // Of an image that names no source, the entry's repository says more.
+                let has_source = read.as_ref().is_ok_and(|it| it.reviewed.source.is_of_repository());
+                if has_source || choose(&entry, choice).is_err() {
+                    return read;
+                }
+            }
             match choose(&entry, choice)? {
                 Ok(package) if package.ecosystem == Ecosystem::Mcpb => mcpb(collector, package, reader).await,
                 Ok(package) => release(collector, package, reader).await,
@@ -194,7 +208,7 @@ fn choose<'e>(entry: &'e Entry, wanted: Option<&str>) -> Result<Result<&'e Packa
             bail!("{} has no such package; it has: {}", entry.name, choices.join(", "))
         }
         _ => bail!(
-            "{} lists no npm, PyPI or MCPB package and no GitHub repository; review its URL with --docs",
+            "{} lists no npm, PyPI or MCPB package, no image and no GitHub repository; review its URL with --docs",
             entry.name
         ),
     }
@@ -220,9 +234,9 @@ async fn release(collector: &Collector<'_>, package: &Package, reader: Reader<'_
     Ok(Acquired { reviewed, archive: Some(archive), ..own })
 }
 
-/// An image that the user named, with the source that it is said to be built from.
-async fn image(collector: &Collector<'_>, image: &Image, reader: Reader<'_>) -> Result<Acquired> {
-    let (identity, record) = (format!("oci:{}", image.written), collector.image(image, true, false).await);
+/// An image with the source that it is said to be built from. Unless the user typed it, its registry must be public.
+async fn image(collector: &Collector<'_>, image: &Image, is_typed: bool, reader: Reader<'_>) -> Result<Acquired> {
+    let (identity, record) = (format!("oci:{}", image.written), collector.image(image, is_typed, false).await);
     let digest = found(record.manifest.answer.clone(), &identity)?.digest;
     let source = Arc::new(reader.read_image(collector, image, &record).await);
     let mut own = acquired(Material::Image, identity, digest, source, reader);

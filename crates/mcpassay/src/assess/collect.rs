@@ -47,6 +47,7 @@ type Sources = BTreeMap<PackageKey, Lookup<Arc<Source>>>;
 fn reader<'a>(inputs: &'a Inputs, lookups: &'a Lookups) -> Reader<'a> {
     Reader {
         models: &inputs.models,
+        reads_mcpb: false,
         subfolder: inputs.review.subfolder.as_deref(),
         cache: lookups.analyses.as_ref(),
         is_offline: lookups.reach != Reach::Online,
@@ -177,6 +178,11 @@ async fn ask(
         let unasked = proxied.filter(|url| !records.probes.contains_key(*url));
         let probes = collector.collect(Wanted::behind_proxies(unasked, masker)).await.probes;
         records.probes.extend(probes);
+        let code = chosen().filter(|it| !it.disabled && facts.acquired.is_none()).flat_map(|server| &server.code);
+        for bundle in code.filter_map(Lookup::found).filter(|it| it.ships_dependencies()) {
+            let found = collector.dependencies(&bundle.analysis.manifest, bundle.analysis.lock.as_ref()).await;
+            records.shipped.insert(bundle.origin.clone(), found);
+        }
     }
     if facts.acquired.is_none() {
         let chosen = facts.servers.iter_mut().filter(|it| inputs.entries().is_none_or(|all| all.is_chosen(&it.name)));

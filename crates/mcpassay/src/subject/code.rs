@@ -94,7 +94,7 @@ pub fn read(path: &Path, reader: Reader<'_>, machine: &Machine) -> Result<Local>
         (read_script(&script, reader), script.root, None)
     } else {
         let bytes = read_archive(path)?;
-        (reader.read(Input::Archive(&bytes)), PathBuf::new(), Some(sha256(&bytes)))
+        (reader.read(crate::sources::packed(&bytes, mcpb::is_named_as_one(path))), PathBuf::new(), Some(sha256(&bytes)))
     };
     let source = source.map_err(anyhow::Error::msg)?;
     ensure!(!source.analysis.files.is_empty(), "it holds no files");

@@ -150,6 +150,15 @@ fn every_platforms_package_needs_provenance_of_the_same_commit() {
 }
 
 #[test]
+fn a_platforms_package_with_the_wrong_hash_is_not_locked() {
+    let (world, home, _) = native(SAFE);
+    publish(&world, "notes", json!({"optionalDependencies": {"notes-linux-x64": "1.0.0"}}), &[]);
+    publish(&world, "notes-linux-x64", json!({}), &[("package/bin/notes", &usual_program())]);
+    world.put_bytes("npm", "notes-linux-x64/-/notes-linux-x64-1.0.0.tgz", b"other");
+    assert_eq!(home.run(&format!("lock {LOCAL}")).status, 3);
+}
+
+#[test]
 fn a_moved_tag_differs_from_the_lock_and_an_outage_approves_nothing() {
     let (world, home, _) = native(SAFE);
     publish(&world, "notes", json!({"scripts": {"postinstall": "node fetch.js"}}), &[]);
@@ -243,6 +252,12 @@ fn an_image_is_tied_by_its_labels_or_by_provenance() {
         assert!(run.status == 1 && run.says("SR-1.1") && home.run("verify b").status == 0, "{command}: {}", run.err);
     }
     assert_eq!(home.run(&format!("lock --json {LOCAL}")).json()["servers"][0]["state"], "left_out");
+    let listed = json!({"registryType": "oci", "identifier": image, "transport": {"type": "stdio"}});
+    world.entry("io.github.acme/notes", &[], json!({"packages": [listed]}));
+    assert_eq!(
+        home.run(&format!("review --json {LOCAL} io.github.acme/notes")).json()["target"]["built"]["tie"],
+        "image_label"
+    );
     let (bare, _) = world.image("acme/bare", json!({}));
     assert_eq!(outcome(&home, &format!("oci:{bare}")), "none, unnamed, INCOMPLETE");
 }

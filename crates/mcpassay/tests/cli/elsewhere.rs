@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::catalog::{Desk, package};
 use crate::home::{Home, ids, items, launch, texts};
 use crate::world::archives::{FLAWED, SOUND, server, tarball, wheel};
+use crate::world::http::Reply;
 use crate::world::mcp::{Mcp, tool};
 use crate::world::{World, with};
 
@@ -163,7 +164,20 @@ fn a_dependency_that_cannot_be_had_leaves_the_verdict_incomplete_with_the_reason
         world.npm_archive("core@1.0.0", &padded.finish().unwrap(), json!({"dependencies": {SDK: "1"}}));
     };
     type Fault<'f> = &'f dyn Fn(&World);
-    let faults: [(Fault<'_>, _, _); 4] = [
+    let locked_elsewhere = |world: &World| {
+        let manifest = json!({"name": "notes", "version": "1.0.0", "bin": "index.js", "dependencies": {"core": "1"}});
+        let lock =
+            json!({"packages": {"node_modules/core": {"version": "1.0.0", "resolved": "https://a.test/core.tgz"}}});
+        let [manifest, lock] = [manifest, lock].map(|it| it.to_string());
+        let files = [
+            ("package/package.json", &*manifest),
+            ("package/npm-shrinkwrap.json", &lock),
+            ("package/index.js", "import 'core';"),
+        ];
+        world.npm_archive("notes@1.0.0", &tarball(&files), json!({"dependencies": {"core": "1"}}));
+    };
+    let faults: [(Fault<'_>, _, _); 5] = [
+        (&locked_elsewhere, "missing", "outside the registry"),
         (&|world| _ = world.state().documents.remove(&("npm", "core".into())), "missing", "no release of core fits"),
         (&|world| world.state().files.retain(|(_, path), _| !path.starts_with("core")), "missing", "HTTP 404"),
         (&too_large, "too_large", "32 MiB"),
@@ -304,6 +318,12 @@ fn the_catalog_follows_launchers_and_probes_behind_proxies() {
     assert!(items(&desk.show("com.acme/notes")["findings"]).is_empty());
 
     publish(&desk.world, "core@1.1.0", json!({SDK: "1"}), &server(FLAWED));
+    desk.pass_hours(8 * 24);
+    desk.update();
+    assert_eq!(texts(&desk.show("com.acme/notes")["findings"], "id"), ["SR-1.1"]);
+
+    desk.world.fault("npm", |request, reply| if request.path.ends_with(".tgz") { Reply::of(403, "") } else { reply });
+    _ = std::fs::remove_dir_all(desk.home.root.join("state/cache"));
     desk.pass_hours(8 * 24);
     desk.update();
     assert_eq!(texts(&desk.show("com.acme/notes")["findings"], "id"), ["SR-1.1"]);

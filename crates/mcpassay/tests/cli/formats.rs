@@ -73,6 +73,8 @@ fn every_check_is_accounted_for_in_json_and_only_verbose_text_shows_notes() {
             .iter()
             .filter(|check| !items(&check["applies_to"]).is_empty())
             .map(|check| check["check_id"].as_str().unwrap())
+            // Only a bundle is asked about its manifest.
+            .filter(|id| *id != "mcpb.manifest")
             .for_each(|id| assert!(answered.contains(&id), "{id} on {}", server["name"]));
     }
     assert!(

@@ -216,3 +216,47 @@ fn an_installed_extension_is_listed_audited_and_locked() {
         assert_eq!(finding(&home.report("")["servers"][0], "UC-1.1").is_some(), is_raised);
     }
 }
+
+#[test]
+fn a_manifest_in_a_wheel_decides_nothing() {
+    let flawed = "import os\nfrom mcp.server.fastmcp import FastMCP\napp = FastMCP('n')\n\
+        @app.tool()\ndef words(file: str):\n    'Counts words.'\n    os.system('wc ' + file)\n";
+    let home = Home::new();
+    home.write("notes.whl", pack(json!({}), &[("server/index.js", &server(SOUND)), ("notes.py", flawed)]));
+    assert!(finding(&home.run("review --offline --json notes.whl").json(), "SR-1.1").is_some());
+}
+
+#[test]
+fn malware_that_a_bundle_ships_fails_a_check() {
+    for (version, status) in [("1.0.3", 1), ("1.0.4", 0)] {
+        let world = World::new();
+        world.advisory("MAL-2026-1", "npm:core@1.0.3", "C:H/I:H/A:H", json!({}));
+        let lock = json!({"packages": {"node_modules/core": {"version": version}}}).to_string();
+        let files = [("server/index.js", &*server(SOUND)), ("node_modules/.package-lock.json", &lock)];
+        let home = world.home(json!({}));
+        home.write("notes.mcpb", pack(json!({}), &files));
+        let run = home.run("check --json --bundle receipts notes.mcpb");
+        assert_eq!((run.status, finding(&run.json(), "PM-2.1").is_some()), (status, status == 1), "{}", run.out);
+        assert_eq!(home.run("verify receipts").status, 0);
+    }
+}
+
+#[test]
+fn a_sound_bundle_does_not_hide_the_package_beside_it() {
+    let (world, bundle) = (World::new(), simple(json!({}), SOUND));
+    world.npm_server("1.0.0", &server(&SOUND.replace("Counts words.", POISON)));
+    let mut listed = listing(&world, &bundle, Some(&bundle));
+    let package =
+        json!({"registryType": "npm", "identifier": "notes", "version": "1.0.0", "transport": {"type": "stdio"}});
+    listed["packages"].as_array_mut().unwrap().push(package);
+    world.entry("io.github.acme/notes", &[], listed);
+    let run = world.home(json!({})).run(&format!("check --json {LOCAL} io.github.acme/notes"));
+    assert!(finding(&run.json(), "TL-1.1").is_some(), "{}", run.out);
+}
+
+#[test]
+fn defaults_cannot_multiply_a_launch() {
+    let settings = json!({"user_config": {"it": {"default": vec![0; 20_000]}}});
+    let config = launching(json!({"other": vec![["${user_config.it}"]; 4000]}));
+    assert_eq!(ids(&offline("check", &simple(with(settings, config), SOUND)), false), "");
+}

@@ -13,7 +13,7 @@ use crate::world::archives::FLAWED;
 /// Names, ids, times and quotations, which no release words.
 const VALUES: &str = "against argument artifact at bind check_id checked_at checklist_id client commands commit credentials cwe \
     dependencies description different digest dimension empty_paths excerpt expires file files fingerprint folder hash host id \
-    identity image indirect instructions issuer kind library lowered_by name named names oldest only_published other_packages \
+    foreign identity image indirect instructions issuer kind library lowered_by name named names oldest only_published other_packages \
     owasp own_models own_verdict package path program project published receipts release remotes repository resolved \
     reviewed_at revision revisions rubric_version secrets_seal service services set_by sha256 shared_with sink source status \
     subject target tool tools_hash topic transport unresolved_core_checks url verdict version";

@@ -63,6 +63,12 @@ impl Source {
         self.built.as_ref().map_or(self.analysis.compiled.is_some(), is_passing)
     }
 
+    /// Whether it is an MCPB bundle that holds or installs other packages.
+    pub fn ships_dependencies(&self) -> bool {
+        let analysis = &self.analysis;
+        analysis.mcpb.is_some() && (analysis.lock.is_some() || !analysis.manifest.dependencies.is_empty())
+    }
+
     /// The tie to its source, if that is not proven.
     pub fn unproven(&self) -> Option<&Built> {
         self.built.as_ref().filter(|built| !built.is_proven())
@@ -294,6 +300,9 @@ pub struct LockFile {
     /// The names that the file marks as needed only by other dependencies.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub indirect: BTreeSet<String>,
+    /// The names that it takes from outside the registry.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub foreign: BTreeSet<String>,
     /// Installing the published package honours it.
     pub binds_installs: bool,
     /// Why the list may lack something.
