@@ -65,6 +65,13 @@ impl<'p> Machine<'_, 'p> {
         self.set_items(id, &items, is_certain);
     }
 
+    /// A list is taken to keep its first item as it grows, so a store to that place must be noted there.
+    pub fn join_first_item(&mut self, id: Id, value: Value<'p>) {
+        if let ([first, rest @ ..], is_certain) = self.own_items(id) {
+            self.set_items(id, &[&[self.join(*first, value)], rest].concat(), is_certain);
+        }
+    }
+
     pub fn push(&mut self, id: Id, more: &[Value<'p>], is_certain: bool, at_front: bool) {
         let (items, was_certain) = self.own_items(id);
         let mut all = if at_front { [more, items] } else { [items, more] }.concat();

@@ -300,11 +300,9 @@ impl<'p> Machine<'_, 'p> {
         }
         for id in object.objects() {
             if let Kind::List = self.heap.kind(id) {
-                let mut is_first = key.atoms().any(|it| matches!(it, Atom::Number(0.0)));
-                self.change_items(
-                    id,
-                    |this, item| if std::mem::take(&mut is_first) { this.join(item, value) } else { item },
-                );
+                if key.atoms().any(|it| matches!(it, Atom::Number(0.0))) {
+                    self.join_first_item(id, value);
+                }
                 self.push(id, &[value], false, false);
                 continue;
             }

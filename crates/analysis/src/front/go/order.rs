@@ -8,33 +8,39 @@ use crate::ir::{Body, Stmt};
 impl<'p> Lowering<'p> {
     pub(super) fn sequence(&mut self, mut nodes: &[Node<'_>], out: &mut Vec<Stmt<'p>>) {
         while let [node, rest @ ..] = nodes {
-            let has = |this: &Self, node: &Node<'_>, text| this.text(*node).contains(text);
-            let is_closure =
-                || children(*node).iter().any(|it| self.text_in_field(*it, "function").starts_with("func"));
-            let label = has(self, node, "goto ").then(|| rest.iter().position(|it| it.kind() == "labeled_statement"));
             let start = out.len();
-            match (node.kind(), label.flatten()) {
+            self.statement(*node, out);
+            nodes = rest;
+            if let Some(label) = self.jump_target(*node, rest) {
                 // What a jump passes over may stop anywhere, as a `try` may.
-                (_, Some(label)) => {
-                    self.statement(*node, out);
-                    let passed = self.nested(&rest[..label]);
-                    out.push(Stmt::Try(self.build.keep((passed, self.build.all(&[&[][..]]), &[][..]))));
-                    nodes = &rest[label..];
-                    continue;
+                let passed = self.nested(&rest[..label]);
+                out.push(Stmt::Try(self.build.keep((passed, self.build.all(&[&[][..]]), &[][..]))));
+                nodes = &rest[label..];
+            } else if self.runs_after(*node, rest) {
+                let last = self.build.all(&out[start..]);
+                // A goroutine also runs where it stands.
+                if node.kind() == "defer_statement" {
+                    out.truncate(start);
                 }
-                // A deferred closure sees the variables as the statements after it leave them.
-                ("defer_statement", _) if is_closure() => self.statement(*node, out),
-                // So does a goroutine see what they send.
-                ("go_statement", _) if rest.iter().any(|it| has(self, it, " <- ")) => self.statement(*node, out),
-                _ => {
-                    self.statement(*node, out);
-                    nodes = rest;
-                    continue;
-                }
+                let rest = self.nested(rest);
+                return out.push(Stmt::Try(self.build.keep((rest, &[][..], last))));
             }
-            let (later, rest) = (self.build.all(&out[start..]), self.nested(rest));
-            out.truncate(if node.kind() == "go_statement" { out.len() } else { start });
-            return out.push(Stmt::Try(self.build.keep((rest, &[][..], later))));
+        }
+    }
+
+    /// The next label, if the statement holds a `goto`.
+    fn jump_target(&self, node: Node<'_>, rest: &[Node<'_>]) -> Option<usize> {
+        self.text(node).contains("goto ").then(|| rest.iter().position(|it| it.kind() == "labeled_statement"))?
+    }
+
+    /// A deferred closure sees the variables as the statements after it leave them, and a goroutine what those send.
+    fn runs_after(&self, node: Node<'_>, rest: &[Node<'_>]) -> bool {
+        match node.kind() {
+            "defer_statement" => {
+                children(node).iter().any(|it| self.text_in_field(*it, "function").starts_with("func"))
+            }
+            "go_statement" => rest.iter().any(|it| self.text(*it).contains(" <- ")),
+            _ => false,
         }
     }
 

@@ -53,7 +53,7 @@ impl<'p> Machine<'_, 'p> {
                 Value::ANY_NUMBER
             }
             YIELD => {
-                self.go.yielded.push([first, *arguments.positional.last()?]);
+                self.go.yielded.push((first, *arguments.positional.last()?));
                 Value::ANY_BOOL
             }
             "min" | "max" if arguments.values().flat_map(Value::chosen).any(|it| it.view != View::Length) => {

@@ -53,7 +53,7 @@ impl<'p> Machine<'_, 'p> {
     /// What `for _, value := range` is given.
     pub(super) fn ranged_values(&mut self, source: Value<'p>, at: At) -> Value<'p> {
         if let Some(turns) = self.iterated(source, at) {
-            return self.list(&Vec::from_iter(turns.into_iter().map(|[_, value]| value)), false);
+            return self.list(&Vec::from_iter(turns.into_iter().map(|(_, value)| value)), false);
         }
         let is_callers_map = source.taints().any(|it| it.shape.is_some_and(|it| !it.is_list && !it.members.is_empty()));
         if self.is_map(source) || is_callers_map { self.values(source) } else { source }
@@ -61,16 +61,19 @@ impl<'p> Machine<'_, 'p> {
 
     /// What `for key, value := range` is given.
     pub(super) fn ranged_pairs(&mut self, source: Value<'p>, at: At) -> Value<'p> {
+        let (pairs, is_certain) = self.turn_pairs(source, at);
+        let pairs: Vec<_> = pairs.into_iter().map(|(key, value)| self.list(&[key, value], true)).collect();
+        self.list(&pairs, is_certain)
+    }
+
+    fn turn_pairs(&mut self, source: Value<'p>, at: At) -> (Vec<(Value<'p>, Value<'p>)>, bool) {
         if let Some(turns) = self.iterated(source, at) {
-            let pairs: Vec<_> = turns.iter().map(|pair| self.list(pair, true)).collect();
-            return self.list(&pairs, false);
+            return (turns, false);
         }
         let is_callers_map =
             source.taints().any(|it| it.view == View::Given && !it.shape.is_some_and(|it| it.is_list || it.is_text));
         if self.is_map(source) || is_callers_map {
-            let (pairs, is_certain) = self.keyed_pairs(source);
-            let pairs: Vec<_> = pairs.into_iter().map(|(key, value)| self.list(&[key, value], true)).collect();
-            return self.list(&pairs, is_certain);
+            return self.keyed_pairs(source);
         }
         let is_channel = source.objects().any(|id| !self.heap.get(id, CHANNEL).is_none());
         let is_known = self.is_list(source) || source.taints().next().is_some();
@@ -80,12 +83,11 @@ impl<'p> Machine<'_, 'p> {
             () if is_known => Value::ANY_NUMBER,
             () => Value::UNKNOWN,
         };
-        let pairs: Vec<_> = items.into_iter().map(|item| self.list(&[key(item), item], true)).collect();
-        self.list(&pairs, is_certain)
+        (items.into_iter().map(|item| (key(item), item)).collect(), is_certain)
     }
 
     /// What an iterator yields.
-    fn iterated(&mut self, source: Value<'p>, at: At) -> Option<Vec<[Value<'p>; 2]>> {
+    fn iterated(&mut self, source: Value<'p>, at: At) -> Option<Vec<(Value<'p>, Value<'p>)>> {
         self.is_function(source).then(|| {
             let (first, receiver) = (self.go.yielded.len(), self.library_value(GLOBAL, YIELD, None));
             self.perhaps(|this| this.call(source, Value::NONE, this.arguments(&[receiver], at)));

@@ -39,7 +39,7 @@ pub struct State<'p> {
     /// The object that holds all that is put into any `context.Context`.
     pub context: Option<Id>,
     /// The first and the last value of each turn that the iterator being ranged over has yielded.
-    yielded: Vec<[Value<'p>; 2]>,
+    yielded: Vec<(Value<'p>, Value<'p>)>,
 }
 
 impl Language for Go {
